@@ -1,7 +1,7 @@
 TOP = .
 
 # These goals set up what they need and then call the EPICS build; all others are the EPICS build.
-WORKFLOW_GOALS = setup built demo check check-unit check-ioc check-guest lint format bench reference
+WORKFLOW_GOALS = setup built demo check check-unit check-ioc check-guest lint format bench reference soak fuzz
 
 include $(TOP)/configure/RELEASE
 HAVE_BASE = $(filter file,$(origin EPICS_BASE))

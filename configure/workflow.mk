@@ -14,8 +14,9 @@ HOST_ARCH = $(or $(EPICS_HOST_ARCH),$(shell PATH="$(BUILD_PATH)" perl $(BASE)/li
 # Debugging information beyond line numbers would make the first build much longer.
 QUICK_BUILD = $(if $(SITE_BASE),,OPT_CXXFLAGS_YES="-O3 -g1" OPT_CXXFLAGS_NO=-g1)
 EPICS_MAKE = PATH="$(BUILD_PATH)" EPICS_HOST_ARCH=$(HOST_ARCH) $(MAKE) --no-print-directory $(QUICK_BUILD)
-PYTHON = RTLOOP_BASE=$(BASE) RTLOOP_ASYN=$(ASYN) EPICS_HOST_ARCH=$(HOST_ARCH) PYTHONPATH=$(CURDIR)/tools:$(CURDIR)/tests \
-    PATH="$(RTLOOP_ENV_DIR)/python/bin:$(BUILD_PATH)" python
+TEST_ENV = RTLOOP_BASE=$(BASE) RTLOOP_ASYN=$(ASYN) EPICS_HOST_ARCH=$(HOST_ARCH) \
+    PYTHONPATH=$(CURDIR)/tools:$(CURDIR)/tests PATH="$(RTLOOP_ENV_DIR)/python/bin:$(BUILD_PATH)"
+PYTHON = $(TEST_ENV) python
 LINT_BIN = $(RTLOOP_ENV_DIR)/lint/bin
 
 .PHONY: all python-env lint-env $(WORKFLOW_GOALS)
@@ -53,6 +54,12 @@ check-guest: built python-env
 
 bench: built python-env
 	@$(PYTHON) -m bench.run $(BENCH)
+
+soak: built python-env
+	@$(PYTHON) -m soak.run $(SOAK)
+
+fuzz: built python-env
+	@$(TEST_ENV) tests/fuzz/run.sh $(FUZZ)
 
 reference: built python-env
 	@$(PYTHON) -m harness.reference
