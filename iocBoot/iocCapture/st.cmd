@@ -1,6 +1,6 @@
 on error break
 # A loop on a resonant plant, to measure and to capture:
-#   rtloop bode CAP: --amplitude 0.1 --from 2Hz --plot bode.png
+#   rtloop bode CAP: --amplitude 0.1 --lowest 2Hz --plot bode.png
 #   rtloop capture CAP: --trigger -o capture.replay --plot capture.png
 < envPaths
 dbLoadDatabase("$(TOP)/dbd/loopIoc.dbd")

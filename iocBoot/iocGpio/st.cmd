@@ -6,7 +6,7 @@ dbLoadDatabase("$(TOP)/dbd/loopIoc.dbd")
 loopIoc_registerRecordDeviceDriver(pdbbase)
 
 loopCreate("copy", "trigger=pins cpu=last timeout=$(TIMEOUT=1s)")
-loopAddIo("copy", "pins", "gpio", "chip=$(CHIP=pinctrl-bcm2711) inputs=17 outputs=27 marker=22 edge=both")
+loopAddIo("copy", "pins", "gpio", "chip=$(CHIP=pinctrl-bcm2711) diLines=17 doLines=27 marker=22 edge=both")
 loopSet("copy", "pins", "do0=pins.di0 do0.safe=0")
 loopLoadRecords("copy", "GPIO:")
 iocInit

@@ -14,7 +14,7 @@ loopAddBlock("fb", "law", "records", "in=daq.ai")
 # To take the chain out of the loop thread, at the price of a cycle's delay:
 #mcoreQueueCreate("law", 16, 1, 85)
 #dbLoadRecords("$(TOP)/db/mcoreQueue.template", "P=CHAIN:queue:,QUEUE=law")
-#loopSet("fb", "law", "queue=law maxAge=100")
+#loopSet("fb", "law", "queue=law maxAgeCycles=100")
 
 loopLoadRecords("fb", "CHAIN:")
 dbLoadRecords("chain.db", "P=CHAIN:,LOOP=fb,NODE=law")

@@ -15,6 +15,6 @@ samplerCreate("packet", "source=packet cpu=last priority=90")
 samplerLoadRecords("packet", "LAT:Packet:")
 
 # With line 27 wired to line 17 of a Raspberry Pi 4:
-#samplerCreate("gpio", "source=gpio chip=pinctrl-bcm2711 out=27 in=17 cpu=last priority=90")
+#samplerCreate("gpio", "source=gpio chip=pinctrl-bcm2711 doLine=27 diLine=17 cpu=last priority=90")
 #samplerLoadRecords("gpio", "LAT:Gpio:")
 iocInit

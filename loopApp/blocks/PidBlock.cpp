@@ -62,7 +62,7 @@ class PidBlock final : public Stage {
         node.parameter(kp_, "kp", Spec::number(0), "Proportional gain: output per input");
         node.parameter(ki_, "ki", Spec::number(0).unit("1/s"), "Integral gain: kp's unit per second");
         node.parameter(kd_, "kd", Spec::number(0), "Derivative gain: kp's unit times seconds");
-        node.parameter(derivativeFrequency_, "derivativeFreq",
+        node.parameter(derivativeFrequency_, "derivativeFrequency",
                        Spec::number(node.loop.rate > 0 ? node.loop.rate / 10 : 100).unit("Hz").atLeast(1e-6),
                        "Corner of the derivative filter; by default a tenth of the loop's rate");
         node.parameter(mode_, "mode", Spec::choice({"auto", "manual"}), "Whether the feedback acts");

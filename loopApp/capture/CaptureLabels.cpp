@@ -5,10 +5,10 @@
 #include <menuFtype.h>
 #include <waveformRecord.h>
 
-#include <rtloop/ioc/Command.h>
 #include <rtloop/options/Error.h>
 #include <rtloop/options/Names.h>
 
+#include "BadLink.h"
 #include "RecordLink.h"
 
 #include <epicsExport.h>
@@ -23,9 +23,7 @@ long initialiseLabels(dbCommon* common) {
             throw Error("FTVL must be STRING");
         record.dpvt = new RecordLink(record.inp.value.instio.string, Pv::Type::Text, false);
     } catch (const std::exception& error) {
-        printMessage(std::string(record.name) + ": ERROR: " + error.what());
-        record.pact = 1;
-        return S_dev_badInpType;
+        return refuseLink(*common, error);
     }
     return 0;
 }

@@ -19,9 +19,9 @@
 #include <recGbl.h>
 #include <waveformRecord.h>
 
-#include <rtloop/ioc/Command.h>
 #include <rtloop/options/Error.h>
 
+#include "BadLink.h"
 #include "RecordLink.h"
 
 #include <epicsExport.h>
@@ -89,11 +89,7 @@ long initialise(dbCommon* common) {
                 throw Error("FTVL must be DOUBLE");
         record.dpvt = new RecordLink(text, type, forWriting);
     } catch (const std::exception& error) {
-        printMessage(std::string(record.name) + ": ERROR: @" + text + ": " + error.what());
-        record.pact = 1; // it then never processes, and stays INVALID
-        record.stat = LINK_ALARM;
-        record.sevr = INVALID_ALARM;
-        return S_dev_badInpType;
+        return refuseLink(*common, error);
     }
     // An array is filled later, unless autosave has restored it.
     if (!forWriting || type == Type::Array)

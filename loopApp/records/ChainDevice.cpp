@@ -13,9 +13,9 @@
 #include <recGbl.h>
 #include <waveformRecord.h>
 
-#include <rtloop/ioc/Command.h>
 #include <rtloop/options/Error.h>
 
+#include "BadLink.h"
 #include "Chain.h"
 
 #include <epicsExport.h>
@@ -55,11 +55,7 @@ long attach(dbCommon* record) {
         checkFit(*reinterpret_cast<Record*>(record), slice.count);
         record->dpvt = new ChainEnd{chain, slice};
     } catch (const std::exception& error) {
-        printMessage(std::string(record->name) + ": ERROR: @" + link + ": " + error.what());
-        record->pact = 1; // it then never processes, and a chain that holds it gives no result
-        record->stat = LINK_ALARM;
-        record->sevr = INVALID_ALARM;
-        return S_dev_badInpType;
+        return refuseLink(*record, error);
     }
     return std::is_same_v<Record, aoRecord> ? noConversion : 0;
 }

@@ -14,13 +14,13 @@ class RecordsBlock final : public Block {
                                  "Run the chain through this private queue, or Base's cbLow, cbMedium or cbHigh, "
                                  "and not in the loop thread")
                          .text;
-        maxAgeOption_ = node.option("maxAge", Spec::integer().atLeast(0),
+        maxAgeOption_ = node.option("maxAgeCycles", Spec::integer().atLeast(0),
                                     "Fault when the last good result is older than this many cycles. The default "
                                     "is 0 in the loop thread, and 10 through a queue");
         node.button(reset_, "reset", "Clear the counts and their alarms");
         node.output(out_, "out", "The last good result of the chain").destinations(destinations_);
-        node.output(age_, "age", "Cycles since the result's inputs");
-        node.output(stale_, "stale", "Cycles that got no new result").alarmsWhenSet(Severity::Minor);
+        node.output(age_, "ageCycles", "Cycles since the result's inputs");
+        node.output(repeats_, "repeats", "Cycles that got no new result").alarmsWhenSet(Severity::Minor);
         node.output(invalid_, "invalid", "Runs with an INVALID result").alarmsWhenSet(Severity::Major);
         node.output(async_, "async", "Runs that left a record active").alarmsWhenSet(Severity::Major);
         if (!queueName_.empty())
@@ -32,7 +32,8 @@ class RecordsBlock final : public Block {
         chooseQueue();
         maxAge_ = maxAgeOption_.given ? maxAgeOption_.integer() : isQueued_ ? 10 : 0;
         if (isQueued_ && maxAge_ == 0)
-            throw Error("maxAge=0: a result from a queue is one cycle old at best. Accepted with queue=: 1 or more.");
+            throw Error(
+                "maxAgeCycles=0: a result from a queue is one cycle old at best. Accepted with queue=: 1 or more.");
         std::size_t width = 0;
         for (const Input& input : in_)
             width += input.size();
@@ -74,14 +75,14 @@ class RecordsBlock final : public Block {
             latency_.record(jobEnd_ - jobStart_);
             jobState_.store(Job::Idle, std::memory_order_relaxed);
         } else if (cycles_ > 1) {
-            ++counts_.stale;
+            ++counts_.repeats;
         }
 
         const std::uint64_t age = cycles_ - resultCycle_;
         if (age > maxAge_)
             giveUp(cycle);
         age_.set(age);
-        stale_.set(counts_.stale);
+        repeats_.set(counts_.repeats);
         invalid_.set(counts_.invalid);
         async_.set(counts_.async);
     }
@@ -116,7 +117,7 @@ class RecordsBlock final : public Block {
 
     void take(const Chain::Verdict& verdict) noexcept {
         lastVerdict_ = verdict;
-        counts_.stale += verdict.kind == Chain::Verdict::Unwritten;
+        counts_.repeats += verdict.kind == Chain::Verdict::Unwritten;
         counts_.invalid += verdict.kind == Chain::Verdict::Invalid;
         counts_.async += verdict.kind == Chain::Verdict::Asynchronous;
         if (verdict.kind != Chain::Verdict::Good)
@@ -125,7 +126,7 @@ class RecordsBlock final : public Block {
         resultCycle_ = sampledCycle_;
     }
 
-    /// These stand in for a result until the first one comes, for maxAge cycles at most.
+    /// These stand in for a result until the first one comes, for maxAgeCycles cycles at most.
     void startFromSafeValues() noexcept {
         for (std::size_t element = 0; element < out_.size(); ++element)
             out_[element] = destinations_[element].written ? *destinations_[element].written : 0;
@@ -137,7 +138,7 @@ class RecordsBlock final : public Block {
         if (!cycle.enabled)
             return;
         const Chain::Verdict& last = lastVerdict_;
-        const auto fault = [&](const auto&... cause) { trip(cause..., ", and maxAge is ", maxAge_); };
+        const auto fault = [&](const auto&... cause) { trip(cause..., ", and maxAgeCycles is ", maxAge_); };
         if (last.kind == Chain::Verdict::Good)
             fault("the result is stale: the chain has not come back from the queue ", queueName_, " in time");
         else if (last.kind == Chain::Verdict::Asynchronous)
@@ -153,13 +154,13 @@ class RecordsBlock final : public Block {
     enum class Job { Idle, Submitted, Done };
 
     struct Counts {
-        std::uint64_t stale = 0;
+        std::uint64_t repeats = 0;
         std::uint64_t invalid = 0;
         std::uint64_t async = 0;
     };
 
     InputList in_;
-    Output out_, age_, stale_, invalid_, async_;
+    Output out_, age_, repeats_, invalid_, async_;
     Destinations destinations_;
     Button reset_;
     Measure latency_;

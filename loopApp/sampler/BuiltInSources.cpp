@@ -212,12 +212,12 @@ public:
         : SentSource(threadName), timeout_(timeout) {
         const Spec line = Spec::integer().range(0, 65535).required();
         const Value chipName = given.read("chip", Spec::text().required(), "The chip's label, name or path");
-        out_ = given.read("out", line, "The line to drive").integer();
-        in_ = given.read("in", line, "The line that it is wired to").integer();
+        out_ = given.read("doLine", line, "The line to drive").integer();
+        in_ = given.read("diLine", line, "The line that it is wired to").integer();
         given.refuseUnknown();
         given.refuseMissing();
         if (in_ == out_)
-            throw Error("in= and out= name the same line: wire one line to another");
+            throw Error("diLine= and doLine= name the same line: wire one line to another");
         const GpioChip chip = withContext("chip=" + chipName.text, [&] { return findGpioChip(chipName.text); });
         GpioInput watched;
         watched.line = in_;

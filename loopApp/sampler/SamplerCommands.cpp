@@ -65,7 +65,7 @@ const Command create{"samplerCreate",
                      {"sampler", "options"},
                      "Creates a sampler, which measures the latency from an event to a thread, stage by stage.\n"
                      "Options: source=timer|signal|packet|gpio or a registered name, cpu, priority, rate, samples,\n"
-                     "period, timeout, trace=preferred|required|off, dmaLatency; and for gpio: chip, out, in.\n"
+                     "period, timeout, trace=preferred|required|off, dmaLatency; and for gpio: chip, doLine, diLine.\n"
                      "Example: samplerCreate(\"lat\", \"source=timer cpu=1 priority=90\")\n",
                      [](const Arguments& arguments) {
                          arguments.require(1);

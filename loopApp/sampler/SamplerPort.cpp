@@ -27,7 +27,7 @@ SamplerPort::SamplerPort(const std::string& name, const std::string& options)
         table.addTemplate("text.template", {{"NAME", text}, {"DESC", help}});
     };
     addText("Source", "What causes the events", given.source);
-    addText("TracedWhy", "Why tracefs is not in use", sampler_.whyNotTraced());
+    addText("Trace:Why", "Why tracefs is not in use", sampler_.whyNotTraced());
     addText("RealtimeWhy", "What real time lacks", "");
     addText("Failure", "Why the last failed sample failed", "");
     table.add("Traced", Type::Int32).set(sampler_.whyNotTraced().empty() ? 1 : 0);

@@ -65,7 +65,7 @@ public:
         }
         const std::size_t depth = ring_.push({work, epicsMonotonicGet()});
         if (depth == 0) {
-            ++drops_;
+            ++dropped_;
             return mcoreQueueFull;
         }
         raiseTo(highWater_, depth);
@@ -81,14 +81,14 @@ public:
                 static_cast<unsigned>(ring_.depth()),
                 static_cast<unsigned>(highWater_),
                 started,
-                drops_,
+                dropped_,
                 secondsPerNano * totalWait_ / started,
                 secondsPerNano * longestWait_};
     }
 
     void reset() {
         highWater_ = ring_.depth();
-        started_ = drops_ = totalWait_ = longestWait_ = 0;
+        started_ = dropped_ = totalWait_ = longestWait_ = 0;
     }
 
 private:
@@ -128,7 +128,7 @@ private:
     std::atomic<bool> stopped_{false};
     sem_t wakeUp_{};
     std::vector<epicsThreadId> threads_;
-    Count highWater_{0}, drops_{0}, started_{0}, totalWait_{0}, longestWait_{0};
+    Count highWater_{0}, dropped_{0}, started_{0}, totalWait_{0}, longestWait_{0};
     Ring<Request> ring_;
 };
 
@@ -238,11 +238,11 @@ long mcoreQueueShow(const char* name) {
             return;
         }
         epicsStdoutPrintf("%16s %7s %7s %7s %9s %12s %9s %9s %9s\n", "NAME", "LENGTH", "THREADS", "DEPTH", "HIGHWATER",
-                          "STARTED", "DROPS", "MEAN_us", "MAX_us");
+                          "STARTED", "DROPPED", "MEAN_us", "MAX_us");
         for (const auto& [each, queue] : queues)
             if (const mcoreQueueStats stats = queue->stats(); wanted.empty() || each == wanted)
                 epicsStdoutPrintf("%16s %7u %7u %7u %9u %12llu %9llu %9.1f %9.1f\n", each.c_str(), stats.length,
-                                  stats.threads, stats.depth, stats.highWater, stats.started, stats.drops,
+                                  stats.threads, stats.depth, stats.highWater, stats.started, stats.dropped,
                                   stats.meanLatency * 1e6, stats.maxLatency * 1e6);
     });
 }

@@ -31,7 +31,7 @@ typedef struct mcoreQueueStats {
     /* The rest count from the last reset. */
     unsigned highWater;
     epicsUInt64 started;
-    epicsUInt64 drops;
+    epicsUInt64 dropped;
     /* Seconds from submitting a request until a thread starts it. NaN until one has been started. */
     double meanLatency;
     double maxLatency;

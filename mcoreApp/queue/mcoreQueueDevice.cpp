@@ -29,7 +29,7 @@ constexpr Figure figures[] = {
     {"Depth", [](Stats stats) -> double { return stats.depth; }},
     {"HighWater", [](Stats stats) -> double { return stats.highWater; }},
     {"Started", [](Stats stats) -> double { return stats.started; }},
-    {"Drops", [](Stats stats) -> double { return stats.drops; }},
+    {"Dropped", [](Stats stats) -> double { return stats.dropped; }},
     {"Latency:Mean", [](Stats stats) { return stats.meanLatency * 1e6; }},
     {"Latency:Max", [](Stats stats) { return stats.maxLatency * 1e6; }},
 };
@@ -71,7 +71,7 @@ double fetch(dbCommon* record) {
     const Link& link = *static_cast<Link*>(record->dpvt);
     mcoreQueueStats stats{};
     mcoreQueueGetStats(link.queue, &stats);
-    if (link.figure->name == "Drops" && stats.drops != 0)
+    if (link.figure->name == "Dropped" && stats.dropped != 0)
         recGblSetSevr(record, STATE_ALARM, MAJOR_ALARM);
     const double value = link.figure->read(stats);
     record->udf = std::isnan(value);

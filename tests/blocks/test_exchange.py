@@ -26,7 +26,7 @@ def received(slow):
 
 
 def test_it_gives_the_latest_value_until_that_is_too_old(pair):
-    fast, slow = pair(receive="timeout=25ms")
+    fast, slow = pair(receive="maxAge=25ms")
     assert_close(received(slow), [NAN, 1])
     fast.run(np.arange(1, 19))
     assert_close(received(slow), [18, 0])
@@ -35,7 +35,7 @@ def test_it_gives_the_latest_value_until_that_is_too_old(pair):
     assert_close([slow.signal("rx.stale"), slow.signal("rx.age")], [1, 0.042])
 
 
-def test_the_default_timeout_follows_the_senders_rate(pair):
+def test_the_default_max_age_follows_the_senders_rate(pair):
     fast, slow = pair(options="rate=20Hz")
     fast.run([7])
     assert_close(slow.run([0] * 56), [7] * 55 + [NAN])

@@ -39,7 +39,7 @@ def pid(driver, options, *others, source="ctl.out", daq="", **more):
 
 def test_the_law_is_scipys(driver):
     measured = np.r_[0, np.random.default_rng(1).normal(size=200)] / 10
-    loop = pid(driver, "kp=0.7 ki=30 kd=0.004 derivativeFreq=80Hz")
+    loop = pid(driver, "kp=0.7 ki=30 kd=0.004 derivativeFrequency=80Hz")
     terms = [([0.7 * 1.0, 30], [1, 0]), ([0.004, 0], [1 / (2 * np.pi * 80), 1])]
     discrete = [signal.cont2discrete(term, DT, "backward_diff") for term in terms]
     assert_close(loop.run(measured), sum(signal.lfilter(b[0], a, -measured) for b, a, _ in discrete))
@@ -56,7 +56,7 @@ def test_missed_ticks_count_in_the_integral_and_the_derivative(driver):
     loop = pid(driver, "setpoint=1 ki=100")
     assert_close(loop.run([0, 0]), [0, 0.1])
     assert_close(loop.run([0, 0], missed=4), [0.6, 0.7])
-    loop = pid(driver, "kd=0.5 derivativeFreq=1MHz")
+    loop = pid(driver, "kd=0.5 derivativeFrequency=1MHz")
     loop.run([0])
     assert_close(loop.run([0.005], missed=4), -0.5, 1e-4)
 

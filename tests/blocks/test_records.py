@@ -27,7 +27,7 @@ SCRIPT = """
     loopLoadRecords("fb", "$(P)")
 
     loopCreate("slow", "rate=50Hz realtime=off timeout=60s enable=1")
-    loopAddIo("slow", "rx", "receive", "from=fast.tx width=64 timeout=60s")
+    loopAddIo("slow", "rx", "receive", "from=fast.tx width=64 maxAge=60s")
     loopAddBlock("slow", "same", "calc", "a=rx.out b=rx.out0 expr='isnan(A) ? VAL : VAL + (A != B)' publish=vector")
     loopLoadRecords("slow", "$(P)S:")
     loopCreate("fast", "rate=1kHz realtime=off timeout=60s")

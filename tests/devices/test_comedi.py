@@ -62,7 +62,7 @@ def test_partial_scans_backlog_overflow_and_a_stopped_command(comedi, start_loop
     expect_code(board, 5000)
     ioc.wait_for("Cycles", 3)
     ioc.wait_for("daq:partialScans", 2)
-    assert (ioc.get("Missed"), ioc.get("daq:backlog")) == (2, 2)
+    assert (ioc.get("Missed"), ioc.get("daq:dropped")) == (2, 2)
 
     for ending, cause, counter in ((2, "overflow", "overflows"), (1, "the command has stopped", "stops")):
         cycles = ioc.get("Cycles")

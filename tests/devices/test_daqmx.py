@@ -60,7 +60,7 @@ def test_options_reach_the_driver_and_values_are_in_engineering_units(daqmx, sta
     ioc = start_loop(
         daqmx,
         f"{TRIGGERED} wait=spin cpu=$(CPU)",
-        daq="daqmx device=dev1 aiChannels=17,2 ai0.range=1V ai.terminal=rse ai0.terminal=diff convert=2us "
+        daq="daqmx device=dev1 aiChannels=17,2 ai0.range=1V ai.reference=rse ai0.reference=diff convert=2us "
         "ai0.scale=40 ai0.offset=-5 ai0.unit=mT aoChannels=1 ao0.range=5V ao0.scale=10 ao0.unit=A ao0=daq.ai0 "
         "diLines=4,5 doLines=2,1 do=daq.di marker=7 clockOut=PFI4",
     )
@@ -225,7 +225,7 @@ def test_set_up_refuses_what_the_board_cannot_do(daqmx, expect_refusals):
             (timer, "device=Dev1 aoChannels=2", "Accepted: 0 to 1."),
             (timer, "device=Dev1 doLines=0 doPort=1", "no Dev1/port1/line0"),
             (timer, f"{one} ai0.range=11V", "no range covers -11 to 11 V. The board has -0.1 to 0.1 V,"),
-            (timer, "device=Dev1 aiChannels=8 ai.terminal=diff", "not supported. Channel Name: Dev1/ai8"),
+            (timer, "device=Dev1 aiChannels=8 ai.reference=diff", "not supported. Channel Name: Dev1/ai8"),
             (timer, "device=Dev1 aoChannels=0 ao0.range=5V ao0.max=6", "beyond the device"),
             (timer, "device=Dev1 doLines=1 marker=1", "is the marker"),
             (timer, "device=Dev1 doLines=1 diLines=1", "is an output too"),

@@ -54,19 +54,19 @@ def test_the_example_copies_each_edge_and_counts_those_that_it_loses(start_ioc, 
 def test_line_options_a_silent_trigger_and_a_removed_chip(start_ioc, chip):
     ioc = start_ioc(f"""
         loopCreate poll "rate=25Hz timeout=60s"
-        loopAddIo poll pins gpio "chip={chip.label} inputs=1-4 di0.pull=up di1.activeLow=1 di2.debounce=3s"
-        loopSet poll pins "outputs=5,6,7 do0=pins.di3 do0.safe=1 do1.activeLow=1 do2=1 do2.safe=hold"
+        loopAddIo poll pins gpio "chip={chip.label} diLines=1-4 di0.pull=up di1.activeLow=1 di2.debounce=3s"
+        loopSet poll pins "doLines=5,6,7 do0=pins.di3 do0.safe=1 do1.activeLow=1 do2=1 do2.safe=hold"
         loopLoadRecords poll $(P)
 
         loopCreate thief rate=1Hz
-        loopAddIo thief pins gpio "chip={chip.path} outputs=6"
+        loopAddIo thief pins gpio "chip={chip.path} doLines=6"
         loopCreate beyond rate=1Hz
-        loopAddIo beyond pins gpio "chip={chip.label} inputs=58"
+        loopAddIo beyond pins gpio "chip={chip.label} diLines=58"
         loopCreate misspelt rate=1Hz
-        loopAddIo misspelt pins gpio "chip=pinctrl-bcm2712 inputs=0"
+        loopAddIo misspelt pins gpio "chip=pinctrl-bcm2712 diLines=0"
 
         loopCreate edge "trigger=pins timeout=2s"
-        loopAddIo edge pins gpio "chip={chip.label} inputs=10 edge=falling outputs=11 do0=0 do0.safe=1"
+        loopAddIo edge pins gpio "chip={chip.label} diLines=10 edge=falling doLines=11 do0=0 do0.safe=1"
         loopLoadRecords edge $(P)edge:
         """)
     for message in ("belongs to poll.pins", "Accepted: 0 to 57", 'Did you mean "pinctrl-bcm2711"?'):

@@ -11,9 +11,9 @@ WIRE_DELAY = 0.02
 
 def test_it_times_a_wire_and_notices_a_cut_one(start_ioc, chip):
     ioc = start_ioc(f"""
-        samplerCreate lat "source=gpio chip={chip.label} out={OUTPUT} in={INPUT} rate=50 samples=4 timeout=5s"
+        samplerCreate lat "source=gpio chip={chip.label} doLine={OUTPUT} diLine={INPUT} rate=50 samples=4 timeout=5s"
         samplerLoadRecords lat $(P)
-        samplerCreate cut "source=gpio chip={chip.label} out=5 in=6 timeout=20ms period=1min trace=off"
+        samplerCreate cut "source=gpio chip={chip.label} doLine=5 diLine=6 timeout=20ms period=1min trace=off"
         samplerLoadRecords cut $(P)cut:
     """)
     ioc.put("StartOnce", 1)

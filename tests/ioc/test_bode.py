@@ -46,7 +46,7 @@ def test_margins_of_a_case_worked_on_paper():
 @pytest.mark.realtime
 def test_agrees_with_the_analytic_response(start_ioc, tmp_path):
     ioc = start_ioc(SCRIPT)
-    options = ["--amplitude", "0.2", "--from", "5Hz", "--to", "100", "--points", "9", "--attempts", "30"]
+    options = ["--amplitude", "0.2", "--lowest", "5Hz", "--highest", "100", "--points", "9", "--attempts", "30"]
     files = ["-o", tmp_path / "bode.csv", "--plot", tmp_path / "bode.png"]
     result = rtloop("bode", ioc.prefix, *options, *files, "--json", timeout=300)
     assert result.returncode == 0, result.stderr
@@ -80,7 +80,7 @@ def test_the_tone_is_bounded_and_ends_when_the_tool_dies(start_ioc):
     assert "exc:amplitude" in refused.stderr
     assert ioc.get("exc:result")[0] == 0
 
-    endless = [*command.RTLOOP, "bode", ioc.prefix, "--amplitude", "0.1", "--settle", "1h", "--from", "7.3"]
+    endless = [*command.RTLOOP, "bode", ioc.prefix, "--amplitude", "0.1", "--settle", "1h", "--lowest", "7.3"]
     with subprocess.Popen(endless, env=command.environment()) as process:
         try:
             ioc.wait_for("exc:tone", lambda tone: tone != 0, timeout=120)

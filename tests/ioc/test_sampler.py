@@ -84,7 +84,7 @@ def test_without_tracefs_the_kernels_stages_are_invalid(start_ioc, client_of):
         assert sampler.get("Irq:Max") != 0
         assert (sampler.get("Traced"), sampler.get("Total:Count"), sampler.get("Unresolved")) == (0, 20, 0)
         assert sampler.get("Total:Min") > 0
-        assert "tracefs" in sampler.text("TracedWhy") or "instance" in sampler.text("TracedWhy")
+        assert "tracefs" in sampler.text("Trace:Why") or "instance" in sampler.text("Trace:Why")
     report = ioc.command("samplerReport signal")
     assert "source signal, 20 samples" in report
     assert "Irq            not measured" in report
@@ -165,9 +165,9 @@ def test_bad_commands_say_what_is_accepted(start_ioc):
         ('samplerCreate a "rate=1MHz"', ["20 kHz"]),
         ('samplerCreate a "period=2"', ["period"]),
         ('samplerCreate a "chip=x"', ["chip"]),
-        ('samplerCreate a "source=gpio chip=x in=1"', ["out"]),
-        ('samplerCreate a "source=gpio chip=x in=1 out=1"', ["the same line"]),
-        ('samplerCreate a "source=gpio chip=nosuchchip in=1 out=2"', ["nosuchchip"]),
+        ('samplerCreate a "source=gpio chip=x diLine=1"', ["doLine"]),
+        ('samplerCreate a "source=gpio chip=x diLine=1 doLine=1"', ["the same line"]),
+        ('samplerCreate a "source=gpio chip=nosuchchip diLine=1 doLine=2"', ["nosuchchip"]),
         ('samplerCreate a "trace=required"', ["trace=required, and"]),
         ("samplerCreate a source=timer cpu=0", ["one pair of quotes"]),
         ("samplerLoadRecords a X:", ['no sampler "a"']),

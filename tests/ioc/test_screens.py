@@ -70,10 +70,10 @@ def test_every_pv_on_every_screen_exists(start_ioc, tmp_path):
     assert "ERROR" not in ioc.output
     dump = tmp_path / "records.db"
     ioc.command(f"dbDumpRecord > {dump}")
-    refused = rtloop("screens", tmp_path / "own", "--records", dump)
+    refused = rtloop("screens", tmp_path / "own", "--dump", dump)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert f"{ioc.prefix}other:" in refused.stderr
-    written = rtloop("screens", tmp_path / "own", "--records", dump, "--prefix", ioc.prefix, "--json")
+    written = rtloop("screens", tmp_path / "own", "--dump", dump, "--prefix", ioc.prefix, "--json")
     assert len(json.loads(written.stdout)["files"]) == 2 * (5 + 4)
 
     def records(*kinds):
@@ -121,6 +121,6 @@ def test_an_edited_screen_is_kept(tmp_path):
 def test_a_file_that_is_no_dump_of_a_loop(tmp_path, content, error):
     if content:
         (tmp_path / "records").write_text(content)
-    result = rtloop("screens", tmp_path / "out", "--records", tmp_path / "records")
+    result = rtloop("screens", tmp_path / "out", "--dump", tmp_path / "records")
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert error in result.stderr

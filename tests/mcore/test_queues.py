@@ -6,7 +6,7 @@ import time
 from harness.client import INVALID, MAJOR, NO_ALARM
 from mcore.support import FIRST, place, rows
 
-HEADER = "NAME LENGTH THREADS DEPTH HIGHWATER STARTED DROPS MEAN_us MAX_us"
+HEADER = "NAME LENGTH THREADS DEPTH HIGHWATER STARTED DROPPED MEAN_us MAX_us"
 SCANNED = """
 record(stringin, "$(P)$(N)") {
     field(DTYP, "siteThreadName")
@@ -35,7 +35,7 @@ def test_scans_run_in_the_queue_and_its_pvs_tell_of_an_overflow(soft_ioc, tmp_pa
     assert threads == ["queue-fast", "queue-wide-0", "queue-wide-1"]
     assert all(place(ioc, name) == (os.SCHED_BATCH, 0, {FIRST}) for name in threads)
     assert 'Lost:Depth: ERROR: there is no queue "lost"' in ioc.output
-    assert ioc.severity("Lost:Drops") == INVALID
+    assert ioc.severity("Lost:Dropped") == INVALID
 
     assert "status is 0" in ioc.command("site scan direct")
     assert ioc.get("LOW") == ioc.get("HIGH") == "_main_"
@@ -43,9 +43,9 @@ def test_scans_run_in_the_queue_and_its_pvs_tell_of_an_overflow(soft_ioc, tmp_pa
     output = ioc.command("site block fast" + "\nsite scan fast" * 5)
     blocked = time.monotonic()
     assert (output.count("status is 0"), output.count("status is 1")) == (3, 2)
-    for name, value in {"Length": 3, "Depth": 3, "HighWater": 3, "Drops": 2, "Started": 1}.items():
+    for name, value in {"Length": 3, "Depth": 3, "HighWater": 3, "Dropped": 2, "Started": 1}.items():
         ioc.wait_for(name, value)
-    assert ioc.severity("Drops") == MAJOR
+    assert ioc.severity("Dropped") == MAJOR
     assert rows(ioc.command("mcoreQueueShow fast"), HEADER)[0][:7] == ["fast", "3", "1", "3", "3", "1", "2"]
 
     waited = (time.monotonic() - blocked) * 1e6
@@ -58,9 +58,9 @@ def test_scans_run_in_the_queue_and_its_pvs_tell_of_an_overflow(soft_ioc, tmp_pa
     assert ioc.get("HIGH") == "queue-fast"
 
     ioc.put("Reset", 1)
-    for name in ("Drops", "HighWater", "Started"):
+    for name in ("Dropped", "HighWater", "Started"):
         ioc.wait_for(name, 0)
-    assert ioc.severity("Drops") == NO_ALARM
+    assert ioc.severity("Dropped") == NO_ALARM
     ioc.wait_for_severity("Latency:Max", INVALID)
     ioc.command("site scan wide\nmcoreQueueReset direct")
     assert [row[0] for row in rows(ioc.command("mcoreQueueShow"), HEADER)] == ["direct", "fast", "wide"]

@@ -12,7 +12,7 @@ from harness.client import INVALID, MAJOR, MINOR, NO_ALARM
 from harness.ioc import PREAMBLE
 from mcore.support import SITE_DRIVER
 
-PATIENT = "maxAge=100000"
+PATIENT = "maxAgeCycles=100000"
 # Law doubles the input. Its ODLY makes it asynchronous, OOPT stops it writing, and HHSV makes it INVALID.
 DOUBLER = """
 record(ai, "$(P)In") {
@@ -65,7 +65,7 @@ def test_the_example_holds_the_plant_and_rests_while_disabled(start_ioc):
     ioc.wait_for("daq:ai0", pytest.approx(1, abs=1e-6))
     ioc.put("Setpoint", -2)
     ioc.wait_for("daq:ai0", pytest.approx(-2, abs=1e-6))
-    assert (ioc.get("law:age"), ioc.get("law:stale"), ioc.severity("Dac")) == (0, 0, NO_ALARM)
+    assert (ioc.get("law:ageCycles"), ioc.get("law:repeats"), ioc.severity("Dac")) == (0, 0, NO_ALARM)
     ioc.put("Enable", 0)
     ioc.wait_for("Law", 0)
     assert "ERROR" not in ioc.output
@@ -120,7 +120,7 @@ def test_a_vector_chain_runs_where_it_is_told(start_ioc, tmp_path):
         ioc.wait_for(f"{name}:daq:ao", lambda written: list(written[2:]) == [1, 1.5])
         ioc.wait_for(f"{name}:Dt", pytest.approx(0.005))
         assert ioc.get(f"{name}:Swap.VALB") == thread
-        ioc.wait_for(f"{name}:law:age", 0 if thread.startswith("loop") else 1)
+        ioc.wait_for(f"{name}:law:ageCycles", 0 if thread.startswith("loop") else 1)
         assert ioc.label(f"{name}:State") == "Running"
     for name in ("own", "base"):
         ioc.wait_for(f"{name}:law:Latency:Count", lambda count: count > 0)
@@ -129,7 +129,7 @@ def test_a_vector_chain_runs_where_it_is_told(start_ioc, tmp_path):
 
 # A field, the values that break and mend the chain, the count that rises, its alarm, and the fault's text
 FAILURES = [
-    ("Law.OOPT", 1, 0, "stale", MINOR, "stale: the chain did not write through the record {}Out"),
+    ("Law.OOPT", 1, 0, "repeats", MINOR, "stale: the chain did not write through the record {}Out"),
     ("Law.HHSV", INVALID, 0, "invalid", MAJOR, "the record {}Out is INVALID"),
     ("Law.B", math.nan, 2, "invalid", MAJOR, "the record {}Out is INVALID"),
     ("Law.ODLY", 0.05, 0, "async", MAJOR, "the record {}Law is asynchronous"),
@@ -148,14 +148,14 @@ def test_a_chain_without_a_good_result_is_held_for_max_age_and_then_faults(start
         ioc.wait_for_severity("strict:law:out", INVALID)
         for loop in ("strict", "held", "queued"):
             ioc.wait_for_severity(f"{loop}:law:{count}", severity)
-            ioc.wait_for(f"{loop}:law:age", lambda age: age > 5)
+            ioc.wait_for(f"{loop}:law:ageCycles", lambda age: age > 5)
             ioc.put(f"{loop}:{field}", mended)
         for loop in ("held", "queued"):
             assert (ioc.label(f"{loop}:State"), ioc.get(f"{loop}:daq:ao1")) == ("Running", 3)
-            ioc.wait_for(f"{loop}:law:age", lambda age: age <= 1)
+            ioc.wait_for(f"{loop}:law:ageCycles", lambda age: age <= 1)
         ioc.put("held:law:reset", 1)
         ioc.put("queued:law:reset", 1)
-        ioc.wait_for("strict:law:age", 0)
+        ioc.wait_for("strict:law:ageCycles", 0)
         ioc.put("strict:ClearFault", 1)
         ioc.put("strict:Enable", 1)
         for loop in ("strict", "held"):
@@ -163,13 +163,13 @@ def test_a_chain_without_a_good_result_is_held_for_max_age_and_then_faults(start
 
 
 def test_a_blocked_queue_never_holds_up_the_loop(start_ioc, tmp_path):
-    ioc = start(start_ioc, tmp_path, {"held": f"queue=private {PATIENT}", "strict": "queue=private maxAge=200"})
+    ioc = start(start_ioc, tmp_path, {"held": f"queue=private {PATIENT}", "strict": "queue=private maxAgeCycles=200"})
     ioc.wait_for("strict:daq:ao1", 3)
     ioc.command("site block private")
     ioc.put("held:daq:disturbance", 1)
-    ioc.wait_for_text("strict:Fault", "has not come back from the queue private in time, and maxAge is 200")
+    ioc.wait_for_text("strict:Fault", "has not come back from the queue private in time, and maxAgeCycles is 200")
     ioc.wait_for("strict:daq:ao1", -1)
-    ioc.wait_for("held:law:stale", lambda cycles: cycles >= 200)
+    ioc.wait_for("held:law:repeats", lambda cycles: cycles >= 200)
     assert ioc.get("held:daq:ao1") == 3
     ioc.command("site release")
     ioc.wait_for("held:daq:ao1", 2)
@@ -181,12 +181,12 @@ def test_only_the_chain_drives_the_output_and_a_pause_is_no_fault(start_ioc, tmp
     ioc.wait_for("fb:daq:ao1", 3)
     ioc.put("fb:Law.OOPT", 1)
     ioc.put("fb:Out", 7)
-    age = ioc.get("fb:law:age")
-    ioc.wait_for("fb:law:age", lambda later: later > age + 50)
+    age = ioc.get("fb:law:ageCycles")
+    ioc.wait_for("fb:law:ageCycles", lambda later: later > age + 50)
     assert ioc.get("fb:daq:ao1") == 3
 
     ioc.command("iocPause\nepicsThreadSleep 0.1\niocRun")
-    ioc.wait_for("strict:law:stale", lambda cycles: cycles > 0)
+    ioc.wait_for("strict:law:repeats", lambda cycles: cycles > 0)
     ioc.wait_for("strict:State", "Disabled")
     ioc.put("strict:Enable", 1)
     ioc.wait_for("strict:daq:ao1", 3)
@@ -223,6 +223,7 @@ BAD_RECORDS = {
     'waveform, "INP", "@fb law.in"': "FTVL DOUBLE, and NELM 2",
     'ao, "OUT", "@fb law.in0"': 'cannot write "in0"',
     'ao, "OUT", "@fb law.out0"': "Out writes out0 already",
+    'aao, "OUT", "@fb lwa.out"': 'has a records block "lwa"',
 }
 
 
@@ -231,12 +232,14 @@ def test_a_bad_set_up_says_why_and_drives_nothing(start_ioc, tmp_path):
     for index, definition in enumerate(BAD_RECORDS):
         kind, link = definition.split(", ", 1)
         database += f'record({kind}, "$(P)Bad{index}") {{\n field(DTYP, "rtloopChain")\n field({link})\n}}\n'
-    loops = {"fb": "in=daq.ai outputs=2", "lost": "queue=lost", "eager": "queue=private maxAge=0"}
+    loops = {"fb": "in=daq.ai outputs=2", "lost": "queue=lost", "eager": "queue=private maxAgeCycles=0"}
     ioc = start(start_ioc, tmp_path, loops, database, sim="ao1=law.out0")
     for index, cause in enumerate(BAD_RECORDS.values()):
         assert any(f"fb:Bad{index}: ERROR" in line and cause in line for line in ioc.output.splitlines()), cause
+        assert ioc.label(f"fb:Bad{index}.STAT") == "LINK" and ioc.severity(f"fb:Bad{index}") == INVALID
+    ioc.command(f"dbpf {ioc.prefix}fb:Bad{index} 1")  # an aao without a buffer would crash
     assert 'no record writes "@fb law.out1"' in ioc.output
     assert "queue=lost: there is none" in ioc.output
-    assert "maxAge=0: a result from a queue" in ioc.output
+    assert "maxAgeCycles=0: a result from a queue" in ioc.output
     ioc.wait_for_text("fb:Fault", "no record writes out1")
     ioc.wait_for("fb:daq:ao1", -1)

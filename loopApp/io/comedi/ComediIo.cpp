@@ -35,7 +35,7 @@ class ComediIo final : public Board {
                 each->given = index.integer();
         }
         node.output(partialScans_, "partialScans", "Reads that ended within a scan");
-        node.output(backlog_, "backlog", "Scans dropped for a newer one");
+        node.output(dropped_, "dropped", "Scans dropped for a newer one");
         node.output(overflows_, "overflows", "Times that the buffer overflowed");
         node.output(stops_, "stops", "Times that the command stopped otherwise");
     }
@@ -174,14 +174,14 @@ class ComediIo final : public Board {
         if (!looksAgain_ || waited != Waited::Tick)
             return waited;
         const Waited again = takeScan(std::min(period_ / 4, longestWait), missed);
-        backlog_[0] += again == Waited::Tick;
+        dropped_[0] += again == Waited::Tick;
         return again == Waited::Failed ? again : waited;
     }
 
     Waited takeScan(Nanos timeout, std::uint64_t& missed) {
         const Stream::Arrival arrival = stream_->await(timeout, volts_);
         partialScans_[0] += arrival.partialReads;
-        backlog_[0] += arrival.dropped;
+        dropped_[0] += arrival.dropped;
         missed = arrival.dropped;
         switch (arrival.outcome) {
         case Stream::Outcome::Scan:
@@ -294,7 +294,7 @@ class ComediIo final : public Board {
     Nanos period_ = 0;
     Nanos previousRead_ = noTime;
     bool mayLag_ = false, looksAgain_ = false;
-    Output partialScans_, backlog_, overflows_, stops_;
+    Output partialScans_, dropped_, overflows_, stops_;
 };
 
 RTLOOP_NODE_TYPE(ComediIo, "comedi", "A board with a comedi driver, in a build with WITH_COMEDI. Not run on hardware.");

@@ -16,7 +16,7 @@ class DaqmxIo final : public Board {
         const auto terminal = Spec::choice({"default", "rse", "nrse", "diff", "pseudodiff"});
         static constexpr int32 codes[] = {Val_Cfg_Default, Val_RSE, Val_NRSE, Val_Diff, Val_PseudoDiff};
         for (const Value& each :
-             node.perChannel("ai", options_.aiChannels.size(), "terminal", terminal, "What it is measured against"))
+             node.perChannel("ai", options_.aiChannels.size(), "reference", terminal, "What it is measured against"))
             terminals_.push_back(codes[each.integer()]);
         clocksOutputs_ = node.option("output", Spec::choice({"ondemand", "clocked"}),
                                      "Whether the analog outputs change at once, or at the next edge of the clock")

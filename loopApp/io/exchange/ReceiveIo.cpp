@@ -12,10 +12,10 @@ class ReceiveIo final : public Io {
         if (!from_.empty() && split(from_, '.').size() != 2)
             throw Error("from=" + from_ + ": accepted is the name of a loop and of its send node, as in from=fast.tx");
         out_.resize(node.option("width", Spec::integer(1).range(1, mostChannels), "Elements that are sent").integer());
-        const Value timeout = node.option("timeout", Spec::number().unit("s").range(1e-6, 86400),
-                                          "The age at which a value is stale. By default ten of the sender's periods "
-                                          "or 100 ms, whichever is longer, and at most the sender's own timeout");
-        timeout_ = timeout.given ? toNanos(timeout.number) : 0;
+        const Value maxAge = node.option("maxAge", Spec::number().unit("s").range(1e-6, 86400),
+                                         "The age at which a value is stale. By default ten of the sender's periods "
+                                         "or 100 ms, whichever is longer, and at most the sender's own timeout");
+        maxAge_ = maxAge.given ? toNanos(maxAge.number) : 0;
         const Value fallback =
             node.option("fallback", Spec::number().orWord("hold"),
                         "What `out` is while stale, in place of NaN; `hold` is the last fresh value");
@@ -37,14 +37,14 @@ class ReceiveIo final : public Io {
     void start() override {
         if (!exchange_->hasSender())
             throw Error("from=" + from_ + ": there is no such send node, or its loop could not be set up");
-        if (timeout_ == 0)
-            timeout_ = exchange_->patience();
+        if (maxAge_ == 0)
+            maxAge_ = exchange_->patience();
     }
 
     bool read(const Cycle& cycle) override {
         mailbox_->buffer.take();
         const Message& message = mailbox_->buffer.taken();
-        const bool isFresh = message.valid && cycle.start - message.time <= timeout_;
+        const bool isFresh = message.valid && cycle.start - message.time <= maxAge_;
         if (isFresh) {
             std::copy(message.values.begin(), message.values.end(), out_.data());
             lastFresh_ = message.time;
@@ -59,7 +59,7 @@ class ReceiveIo final : public Io {
     bool write() override { return true; }
 
     std::string from_;
-    Nanos timeout_ = 0;
+    Nanos maxAge_ = 0;
     double fallback_ = NAN;
     bool holds_ = false;
     Output out_, stale_, age_;

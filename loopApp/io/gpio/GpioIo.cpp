@@ -10,8 +10,8 @@ class GpioIo final : public Io {
         chipName_ = node.option("chip", Spec::text().length(1, 200).required(),
                                 "The chip's label, such as pinctrl-rp1, or its path")
                         .text;
-        declareInputs(node, node.option("inputs", lines, "The chip's lines that become di0, di1 and so on").array());
-        const Value outputs = node.option("outputs", lines, "The chip's lines that become do0, do1 and so on");
+        declareInputs(node, node.option("diLines", lines, "The chip's lines that become di0, di1 and so on").array());
+        const Value outputs = node.option("doLines", lines, "The chip's lines that become do0, do1 and so on");
         outputLines_.assign(outputs.array().begin(), outputs.array().end());
 
         do_.declare(node, "do", outputLines_.size(), "", "Output line, active from 0.5 up");
@@ -57,7 +57,7 @@ class GpioIo final : public Io {
         for (const unsigned line : outputLines_)
             if (std::count(outputLines_.begin(), outputLines_.end(), line) > 1 ||
                 std::any_of(inputs_.begin(), inputs_.end(), [&](const GpioInput& input) { return input.line == line; }))
-                throw Error("line " + std::to_string(line) + " is in more than one of inputs=, outputs= and marker=");
+                throw Error("line " + std::to_string(line) + " is in more than one of diLines=, doLines= and marker=");
     }
 
     GpioChip findChip() const {
@@ -71,7 +71,7 @@ class GpioIo final : public Io {
 
     void prepare(Setup& setup) override {
         if (inputs_.empty() && (isTrigger_ || outputLines_.empty()))
-            throw Error(isTrigger_ ? "a trigger needs a line: give inputs=" : "give inputs=, outputs= or marker=");
+            throw Error(isTrigger_ ? "a trigger needs a line: give diLines=" : "give diLines=, doLines= or marker=");
         owner_ = setup.owner();
         polls_ = setup.loop().wait == WaitMode::Spin;
     }

@@ -84,8 +84,8 @@ void holdsExactlyItsLengthInOrder() {
             testOk(locksAndAllocations == 0, "submitting, to a full queue too, neither locks nor allocates");
             const mcoreQueueStats stats = statsOf(queue);
             testOk(accepted == length && stats.depth == length && stats.highWater == length &&
-                       stats.drops == 2ULL * lap,
-                   "length %u takes %u requests, and has dropped %llu", length, accepted, stats.drops);
+                       stats.dropped == 2ULL * lap,
+                   "length %u takes %u requests, and has dropped %llu", length, accepted, stats.dropped);
 
             release.signal();
             testOk1(comesTrue([&] { return jobs[length - 1].runs == 1; }));
@@ -121,8 +121,8 @@ void runsEachAcceptedRequestOnce() {
     testOk1(comesTrue([&] { return std::equal(jobs.begin(), jobs.end(), accepted.begin(), ranIfAccepted); }));
     const auto drops = static_cast<epicsUInt64>(std::count(accepted.begin(), accepted.end(), 0U));
     const mcoreQueueStats stats = statsOf(queue);
-    testOk(stats.drops == drops && stats.started == jobs.size() - drops && stats.started > 7 && stats.depth == 0,
-           "%llu started, and %llu dropped", stats.started, stats.drops);
+    testOk(stats.dropped == drops && stats.started == jobs.size() - drops && stats.started > 7 && stats.depth == 0,
+           "%llu started, and %llu dropped", stats.started, stats.dropped);
 }
 
 void threadsWorkSideBySideUntilShutdown() {

@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("prefix", help="the loop's PV prefix, such as DEMO:")
     add("block", nargs="?", default="exc", help="the excite block's name (default: exc)")
     add("--amplitude", type=float, required=True, help="the tone's peak, in the signal's unit; up to the block's limit")
-    add("--from", dest="lowest", type=frequency, metavar="HZ", help="default: a thousandth of the loop's rate")
-    add("--to", dest="highest", type=frequency, metavar="HZ", help="default: 0.4 of the loop's rate")
+    add("--lowest", type=frequency, metavar="HZ", help="default: a thousandth of the loop's rate")
+    add("--highest", type=frequency, metavar="HZ", help="default: 0.4 of the loop's rate")
     add("--points", type=count, default=40, help="frequencies, evenly spaced on a log scale (default: 40)")
     add("--no-refine", dest="refine", action="store_false", help="add no points at the crossings")
     add("--segments", type=count, default=4, help="to average at each frequency (default: 4)")
@@ -125,7 +125,7 @@ def run(options: argparse.Namespace) -> int:
     sweep = Sweep(BlockPvs(options.prefix, options.block, options.timeout), options.settle, options.attempts)
     lowest, highest = options.lowest or sweep.rate / 1000, options.highest or 0.4 * sweep.rate
     if lowest >= highest:
-        raise UserError(f"--from, {lowest:.4g} Hz, must be below --to, {highest:.4g} Hz")
+        raise UserError(f"--lowest, {lowest:.4g} Hz, must be below --highest, {highest:.4g} Hz")
 
     complete = False
     try:

@@ -1,6 +1,6 @@
 """Write operator screens for PyDM and Phoebus.
 
-With --records, each device and block of a loop gets a screen too, your own types included.
+With --dump, each device and block of a loop gets a screen too, your own types included.
 """
 
 import argparse
@@ -14,7 +14,7 @@ _KINDS = ("pydm", "phoebus")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="gets the folders pydm and phoebus")
-    parser.add_argument("--records", type=Path, metavar="FILE", help="what `dbDumpRecord > FILE` wrote in the IOC")
+    parser.add_argument("--dump", type=Path, metavar="FILE", help="what `dbDumpRecord > FILE` wrote in the IOC")
     parser.add_argument("--prefix", help="of the loop, if the IOC has several")
     parser.add_argument("--only", choices=_KINDS, help="write the screens of one program")
     parser.add_argument("--force", action="store_true", help="replace screens that differ, and lose edits to them")
@@ -27,11 +27,11 @@ def run(options: argparse.Namespace) -> int:
 
     prefix = "PREFIX"
     own: dict[str, Screen] = {}
-    if options.records:
-        prefix, loop = records.of_loop(records.read(options.records), options.prefix)
+    if options.dump:
+        prefix, loop = records.of_loop(records.read(options.dump), options.prefix)
         own = nodes.screens(loop)
     elif options.prefix is not None:
-        raise UserError("--prefix picks a loop from --records, which is missing")
+        raise UserError("--prefix picks a loop from --dump, which is missing")
 
     screens = [*standard.screens([Link(screen.name, node) for node, screen in own.items()]), *own.values()]
     files: dict[Path, bytes] = {

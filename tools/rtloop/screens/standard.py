@@ -120,7 +120,7 @@ def sampler() -> Screen:
         line("Last failure", Text("Failure", 2)),
         heading("Conditions"),
         line("Traced", Show("Traced")),
-        line("Why not", Text("TracedWhy", 3)),
+        line("Why not", Text("Trace:Why", 3)),
         line("Real time", Show("Realtime")),
         line("Why not", Text("RealtimeWhy", 3)),
     ]
