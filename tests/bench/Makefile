@@ -11,4 +11,9 @@ stockChain_DBD += base.dbd stockChainSupport.dbd
 stockChain_SRCS += stockChain.c benchTiming.c stockChain_registerRecordDeviceDriver.cpp
 stockChain_LIBS += $(EPICS_BASE_IOC_LIBS)
 
+TESTLIBRARY += benchNodes
+benchNodes_SRCS += benchNodes.cpp
+benchNodes_LIBS += rtloop
+SHRLIB_VERSION =
+
 include $(TOP)/configure/RULES

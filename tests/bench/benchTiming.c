@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { SETTLING_TIME = 20000000 };
+
 static void require(int holds, const char* what) {
     if (!holds) {
         perror(what);
@@ -38,7 +40,7 @@ void pinCallingThread(int cpu) {
     require(sched_setaffinity(0, sizeof cpus, &cpus) == 0, "sched_setaffinity");
 }
 
-void startRun(struct Run* run) {
+void becomeRealtime(const struct Run* run) {
     const struct sched_param priority = {.sched_priority = 89};
     const int32_t noIdleStates = 0;
     pinCallingThread(run->cpu);
@@ -47,53 +49,62 @@ void startRun(struct Run* run) {
     /* Where this is not allowed, rtloop and cyclictest go without it too. */
     const int file = open("/dev/cpu_dma_latency", O_WRONLY);
     require(file < 0 || write(file, &noIdleStates, sizeof noIdleStates) > 0, "/dev/cpu_dma_latency");
-    run->cpuTimeAtStart = timeOn(CLOCK_PROCESS_CPUTIME_ID);
-    run->origin = timeOn(CLOCK_MONOTONIC) + run->period;
+    printf("\nready\n");
+    fflush(stdout);
 }
 
-int64_t awaitTick(struct Run* run, int64_t* due) {
-    if (run->nextTick >= run->ticks)
+int startRun(struct Run* run) {
+    if (getchar() != '\n')
         return 0;
-    *due = run->origin + run->nextTick * run->period;
-    const int64_t wakeAt = *due - (int64_t)run->margin;
-    int64_t now = timeOn(CLOCK_MONOTONIC);
-    if (run->wait != SPIN && now < wakeAt) {
-        const struct timespec time = {wakeAt / 1000000000, wakeAt % 1000000000};
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
-        now = timeOn(CLOCK_MONOTONIC);
+    run->cycles = run->cpuTimeAtStart = 0;
+    run->nextTick = -1 - SETTLING_TIME / run->period;
+    run->due = timeOn(CLOCK_MONOTONIC) + run->period;
+    run->origin = run->due - run->nextTick * run->period;
+    return 1;
+}
+
+int nextTick(struct Run* run, int64_t start) {
+    if (run->wait == HYBRID && run->woke != 0) {
         /* The rule of rtloop's WakeMargin, so that both spend alike. */
-        run->margin *= now > *due ? 1.1 : 1 - 0.1 / 500;
+        run->margin *= run->woke > run->due ? 1.1 : 1 - 0.1 / 500;
         if (run->margin > 0.6 * run->period)
             run->margin = 0.6 * run->period;
     }
-    while (now < *due)
-        now = timeOn(CLOCK_MONOTONIC);
-    run->nextTick += now - *due < run->period ? 1 : 1 + (now - *due) / run->period;
-    return now;
+    run->nextTick += start - run->due < run->period ? 1 : 1 + (start - run->due) / run->period;
+    if (run->cpuTimeAtStart == 0 && run->nextTick >= 0) {
+        run->cpuTimeAtStart = timeOn(CLOCK_PROCESS_CPUTIME_ID);
+        run->threadTimeAtStart = timeOn(CLOCK_THREAD_CPUTIME_ID);
+        /* Neither those two calls nor a stall while settling may count against the run. */
+        run->origin = timeOn(CLOCK_MONOTONIC) + run->period;
+        run->nextTick = 0;
+    }
+    run->due = run->origin + run->nextTick * run->period;
+    return run->nextTick < run->ticks;
 }
 
-void recordCycle(struct Run* run, int64_t due, int64_t start, int64_t end) {
-    run->exec[run->cycles] = end - start;
-    run->response[run->cycles++] = end - due;
+void beginReport(const struct Run* run) {
+    const double threadTime = timeOn(CLOCK_THREAD_CPUTIME_ID) - run->threadTimeAtStart;
+    const double cpuTime = timeOn(CLOCK_PROCESS_CPUTIME_ID) - run->cpuTimeAtStart;
+    const double elapsed = timeOn(CLOCK_MONOTONIC) - run->origin + run->period;
+    printf("{\"Missed %%\": %g, \"CPU %%\": %g, \"Thread CPU %%\": %g",
+           100.0 * (run->nextTick - run->cycles) / run->nextTick, 100 * cpuTime / elapsed, 100 * threadTime / elapsed);
 }
 
 static int ascending(const void* a, const void* b) {
     return (*(const int64_t*)a > *(const int64_t*)b) - (*(const int64_t*)a < *(const int64_t*)b);
 }
 
-static void printMeasure(const char* name, int64_t* values, int64_t count) {
-    const int64_t median = count / 2, p99 = count * 99 / 100;
+void reportMeasure(const char* name, int64_t* values, int64_t count, double unit) {
+    static const int thousandths[] = {500, 990, 999};
     qsort(values, count, sizeof *values, ascending);
-    printf("\"%s p50\": %g, \"%s p99\": %g, ", name, values[median] / 1e3, name, values[p99] / 1e3);
+    for (size_t index = 0; index < sizeof thousandths / sizeof *thousandths; ++index) {
+        /* The smallest value that this share of all values do not pass, which is rtloop's definition too. */
+        const int64_t rank = (count * thousandths[index] + 999) / 1000;
+        printf(", \"%s p%g\": %g", name, thousandths[index] / 10.0, values[rank - 1] * unit / 1e3);
+    }
 }
 
-void reportRun(struct Run* run) {
-    const double cpuTime = timeOn(CLOCK_PROCESS_CPUTIME_ID) - run->cpuTimeAtStart;
-    const double elapsed = timeOn(CLOCK_MONOTONIC) - run->origin;
-    printf("{");
-    printMeasure("Exec", run->exec, run->cycles);
-    printMeasure("Response", run->response, run->cycles);
-    printf("\"Missed %%\": %g, \"CPU %%\": %g}\n", 100.0 * (run->nextTick - run->cycles) / run->nextTick,
-           100 * cpuTime / elapsed);
+void endReport(void) {
+    printf("}\n");
     fflush(stdout);
 }

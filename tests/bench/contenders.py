@@ -6,7 +6,7 @@ import resource
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +16,9 @@ from harness.ioc import Ioc
 
 RATE = 10_000
 PRIORITY = 89  # what 90 on the EPICS scale comes to
-
-
-def _reference_loop(program: str, wait: str, seconds: float, rate: float, *more: Path | str) -> Figures:
-    command = [build.built("bench", program), str(build.LOOP_CPU), str(rate), str(seconds), wait, *more]
-    # Off the loop's core, as the other threads of a tuned IOC are.
-    command = ["taskset", "--cpu-list", ",".join(map(str, build.CPUS[:-1])), *command]
-    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=seconds + 60).stdout
-    return json.loads(next(line for line in output.splitlines() if line.startswith("{")))
-
-
-def bare_loop(wait: str, seconds: float, rate: float = RATE) -> Figures:
-    return _reference_loop("bareLoop", wait, seconds, rate)
-
-
-def stock_chain(seconds: float, rate: float = RATE, *, immediate: bool = False) -> Figures:
-    here = Path(__file__).parent
-    files = here / "O.Common/stockChain.dbd", here / "stockChain.db"
-    return _reference_loop("stockChain", "sleep", seconds, rate, *files, *(["immediate"] if immediate else []))
+LOAD_NODES = f"dlload {build.built('bench', 'libbenchNodes.so')}"
+PERCENTILES = {"p50": "P50", "p99": "P99", "p99.9": "P999"}
+LOOP_PVS = ["Reset", "Missed", "Cycles", *(f"{m}:{pv}" for m in ("Exec", "Response") for pv in PERCENTILES.values())]
 
 
 def cyclictest(seconds: float, rate: float = RATE) -> Figures:
@@ -67,25 +52,30 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime((~pid << 3) | 2)
 
 
-def measure_loop(ioc: Ioc, seconds: float) -> Figures:
-    """The figures of the loop under the IOC's prefix, from its own PVs."""
+def thread_seconds(ioc: Ioc, thread: int) -> float:
+    """One thread's CPU time, to the nanosecond if it sleeps often."""
+    return int(Path(f"/proc/{ioc.process.pid}/task/{thread}/schedstat").read_text().split()[0]) / 1e9
+
+
+def read_percentiles(ioc: Ioc) -> Figures:
+    return {f"{m} {name}": ioc.get(f"{m}:{pv}") for m in ("Exec", "Response") for name, pv in PERCENTILES.items()}
+
+
+def measure_loop(ioc: Ioc, seconds: float, pass_time: Callable[[float], None] = time.sleep) -> Figures:
+    """The figures of the loop `fb` under the IOC's prefix, from its own PVs, and its CPU time from the kernel."""
     ioc.wait_for("State", "Running")
+    thread = ioc.threads()["loop-fb"]
     ioc.put("Reset", 1)
-    began, used = time.monotonic(), cpu_seconds(ioc.process.pid)
-    time.sleep(seconds)
-    share = 100 * (cpu_seconds(ioc.process.pid) - used) / (time.monotonic() - began)
-    figures = {f"{m} {p.lower()}": ioc.get(f"{m}:{p}") for m in ("Exec", "Response") for p in ("P50", "P99")}
-    missed = ioc.get("Missed")
+    began, used, used_by_loop = time.monotonic(), cpu_seconds(ioc.process.pid), thread_seconds(ioc, thread)
+    pass_time(seconds)
+    used, used_by_loop = cpu_seconds(ioc.process.pid) - used, thread_seconds(ioc, thread) - used_by_loop
+    elapsed = time.monotonic() - began
+    figures = read_percentiles(ioc)
+    missed, cycles = ioc.get("Missed"), ioc.get("Cycles")
     if ioc.label("State") != "Running":
         raise RuntimeError(f"the loop stopped during the run:\n{ioc.output}")
-    return figures | {"Missed %": 100 * missed / (missed + ioc.get("Cycles")), "CPU %": share}
-
-
-def copy_loop(wait: str, seconds: float, rate: float = RATE) -> Figures:
-    script = f"""
-        loopCreate fb "rate={rate} cpu=$(CPU) priority=90 wait={wait} enable=1 realtime=required"
-        loopAddIo fb daq sim "ao0=daq.ai0"
-        loopLoadRecords fb $(P)
-    """
-    with running_ioc(script) as ioc:
-        return measure_loop(ioc, seconds)
+    return figures | {
+        "Missed %": 100 * missed / (missed + cycles),
+        "CPU %": 100 * used / elapsed,
+        "Thread CPU %": 100 * used_by_loop / elapsed,
+    }

@@ -11,10 +11,13 @@ import sys
 from pathlib import Path
 
 from bench import suites
-from bench.results import Settings, Table
+from bench.results import WAITS, Settings, Table, Target
 from harness import build, network
 
 FORMAT_VERSION = 1
+# For a suite that has no SECONDS and REPEATS of its own
+SECONDS, REPEATS = 2, 5
+SHORTEST_RUN = 0.2
 
 
 def markdown(rows: list[list[str]]) -> str:
@@ -27,25 +30,30 @@ def number(value: float) -> str:
     return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def target_row(table: Table, target: Target) -> list[str]:
+    shares = [number(statistics.median(table.column(name, "CPU %"))) for name in target.between]
+    row = [
+        target.name,
+        number(statistics.median(target.values)),
+        f"{number(min(target.values))} to {number(max(target.values))}",
+        " and ".join(shares),
+    ]
+    if target.limit is None:
+        return [*row, "", ""]
+    bound = "at least" if target.at_least else "at most"
+    return [*row, f"{bound} {number(target.limit)}", "yes" if target.reached else "NO"]
+
+
 def render(table: Table) -> str:
     columns = list(dict.fromkeys(column for runs in table.runs.values() for column in runs[0]))
     figures = [
         [name, *(number(statistics.median(table.column(name, c))) if c in runs[0] else "" for c in columns)]
         for name, runs in table.runs.items()
     ]
-    targets = [
-        [
-            target.name,
-            number(statistics.median(target.values)),
-            f"{number(min(target.values))} to {number(max(target.values))}",
-            f"{'at least' if target.at_least else 'at most'} {number(target.limit)}",
-            "yes" if target.reached else "NO",
-        ]
-        for target in table.targets
-    ]
+    targets = [target_row(table, target) for target in table.targets]
     parts = [table.title, markdown([["Median of the repeats", *columns], *figures])]
     if targets:
-        parts.append(markdown([["Within each repeat", "Median", "Spread", "Target", "Reached"], *targets]))
+        parts.append(markdown([["Within each repeat", "Median", "Spread", "CPU %", "Target", "Reached"], *targets]))
     return "\n\n".join(parts)
 
 
@@ -65,22 +73,35 @@ def main() -> int:
     known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(known)}; all by default")
-    parser.add_argument("--seconds", type=float, default=2, help="the length of one run of one contender")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument(
+        "--seconds", type=float, help="the length of one run of one contender; each suite has a default"
+    )
+    parser.add_argument("--repeats", type=int, help="how often each contender runs; each suite has a default")
+    parser.add_argument("--wait", action="append", choices=WAITS, help="only this one, where a table has every wait")
     parser.add_argument("--output", type=Path, default=build.TOP / "bench-results")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(known):
         parser.error(f"no suite named {', '.join(unknown)}; there are {', '.join(known)}")
+    if options.seconds is not None and not options.seconds >= SHORTEST_RUN:
+        parser.error(f"--seconds must be {SHORTEST_RUN} or more, since a loop publishes its figures ten times a second")
+    if options.repeats is not None and options.repeats < 1:
+        parser.error("--repeats must be 1 or more")
     if reason := build.why_not_realtime():
         sys.exit(f"make bench {reason}.")
 
     network.keep_on_loopback()
     options.output.mkdir(parents=True, exist_ok=True)
-    settings = Settings(options.seconds, options.repeats, options.output)
     reached = True
     for name in options.suites or known:
-        tables = importlib.import_module(f"bench.suites.{name}").run(settings)
-        print("", *map(render, tables), "", sep="\n\n")
+        suite = importlib.import_module(f"bench.suites.{name}")
+        settings = Settings(
+            options.seconds or getattr(suite, "SECONDS", SECONDS),
+            options.repeats or getattr(suite, "REPEATS", REPEATS),
+            options.output,
+            [wait for wait in WAITS if wait in (options.wait or WAITS)],
+        )
+        tables = suite.run(settings)
+        print("", *map(render, tables), "", sep="\n\n", flush=True)
         result = {
             "version": FORMAT_VERSION,
             "host": host(),

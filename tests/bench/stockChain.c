@@ -41,7 +41,8 @@ static long readSample(waveformRecord* record) {
 
 static long writeDac(aoRecord* record) {
     dac = record->oval;
-    recordCycle(&run, due, start, timeOn(CLOCK_MONOTONIC));
+    const int64_t end = timeOn(CLOCK_MONOTONIC);
+    recordCycle(&run, due, end - start, end);
     chainIsBusy = 0;
     return 0;
 }
@@ -55,6 +56,18 @@ static void pinCallbackThread(epicsCallback* unused) {
     pinCallingThread(run.cpu);
 }
 
+static void startChain(int64_t woke, int immediate) {
+    chainIsBusy = 1;
+    due = run.due;
+    start = woke;
+    for (int channel = 0; channel < INPUTS; ++channel)
+        sample[channel] = adc[channel];
+    if (immediate)
+        scanIoImmediate(sampleReady, priorityHigh);
+    else
+        scanIoRequest(sampleReady);
+}
+
 int main(int argc, char** argv) {
     run = parseRun(argc, argv);
     scanIoInit(&sampleReady);
@@ -64,23 +77,21 @@ int main(int argc, char** argv) {
     static epicsCallback pin = {.callback = pinCallbackThread, .priority = priorityHigh};
     callbackRequest(&pin);
 
-    startRun(&run);
-    for (int64_t tickDue = 0, woke = 0; (woke = awaitTick(&run, &tickDue)) != 0;) {
-        /* A tick that finds the last one's chain unfinished counts as missed. */
-        if (chainIsBusy)
-            continue;
-        chainIsBusy = 1;
-        due = tickDue;
-        start = woke;
-        for (int channel = 0; channel < INPUTS; ++channel)
-            sample[channel] = adc[channel];
-        if (argc > 7)
-            scanIoImmediate(sampleReady, priorityHigh);
-        else
-            scanIoRequest(sampleReady);
+    becomeRealtime(&run);
+    while (startRun(&run)) {
+        int64_t woke = 0;
+        do {
+            woke = awaitTick(&run);
+            /* A tick that finds the last one's chain unfinished counts as missed. */
+            if (!chainIsBusy)
+                startChain(woke, argc > 7);
+        } while (nextTick(&run, woke));
+        while (chainIsBusy)
+            epicsThreadSleep(1e-4);
+        beginReport(&run);
+        reportMeasure("Exec", run.exec, run.cycles, 1);
+        reportMeasure("Response", run.response, run.cycles, 1);
+        endReport();
     }
-    while (chainIsBusy)
-        epicsThreadSleep(1e-4);
-    reportRun(&run);
     epicsExit(0);
 }

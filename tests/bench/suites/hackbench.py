@@ -1,4 +1,4 @@
-"""The copy loop under hackbench, untuned and tuned by thread rules. It draws both histograms in hackbench.png."""
+"""The copy loop under hackbench: beside the stock chain, and untuned beside tuned, as drawn in hackbench.png."""
 
 import contextlib
 import os
@@ -11,14 +11,20 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bench.contenders import RATE, measure_loop, running_ioc
+from bench.lineup import Lineup
 from bench.results import Figures, Settings, Table, interleave
 from harness.waiting import wait_until
+
+SECONDS, REPEATS = 1, 5
+
+OURS, STOCK = "rtloop, the default wait", "stock chain, sleep"
 
 # The lines before loopCreate, and its options. Both loops sleep, so that only their placement differs.
 SET_UPS = {
     "untuned": ("mcoreThreadRuleAdd plain OTHER * * .*", "realtime=off"),
     "tuned by rules": ('iocshLoad("$(TOP)/db/twoCores.iocsh", "RTLOOP=$(TOP)")', "realtime=required"),
 }
+COLUMNS = ("Response p50", "Response p99", "Response p99.9", "Missed %")
 EDGES = np.geomspace(1, 2e4, 66)  # µs
 
 
@@ -48,14 +54,14 @@ def measure(name: str, seconds: float, counts: np.ndarray) -> Figures:
     """
     with running_ioc(script) as ioc, hackbench(seconds):
         loop = measure_loop(ioc, seconds)
-        tail = {"Response p99.9": ioc.get("Response:P999"), "Response max": ioc.get("Response:Max")}
+        loop["Response max"] = ioc.get("Response:Max")
         # The whole histogram comes once a second, so the one at hand may be older than the run.
         updates = ioc.monitor("Response:HistFull")
         wait_until(lambda: len(updates) > 1, "the histogram")
         full = updates[-1].value
         edges = ioc.get("Response:HistFullX")[: len(full)]
         counts += np.histogram(np.clip(edges, EDGES[0], EDGES[-1]), EDGES, weights=full)[0]
-    return {key: loop[key] for key in ("Response p50", "Response p99")} | tail | {"Missed %": loop["Missed %"]}
+    return {key: loop[key] for key in (*COLUMNS, "Response max", "CPU %")}
 
 
 def draw(histograms: dict[str, np.ndarray], path: Path) -> None:
@@ -70,9 +76,20 @@ def draw(histograms: dict[str, np.ndarray], path: Path) -> None:
     figure.savefig(path)
 
 
+def beside_stock(settings: Settings) -> Table:
+    with Lineup(settings.seconds, *COLUMNS) as lineup:
+        contenders = {OURS: lineup.copy_loop(None), STOCK: lineup.stock_chain()}
+        with hackbench(len(contenders) * settings.repeats * (settings.seconds + 2)):
+            table = interleave(
+                "The copy loop and the stock chain at 10 kHz under hackbench, in µs", contenders, settings
+            )
+    table.compare("Response p99: the default wait / stock chain", "Response p99", (OURS, STOCK), 1 / 3)
+    return table
+
+
 def run(settings: Settings) -> list[Table]:
     histograms = {name: np.zeros(len(EDGES) - 1) for name in SET_UPS}
     contenders = {name: lambda name=name: measure(name, settings.seconds, histograms[name]) for name in SET_UPS}
     table = interleave("The copy loop at 10 kHz under hackbench, wait=sleep, in µs", contenders, settings)
     draw(histograms, settings.folder / "hackbench.png")
-    return [table]
+    return [beside_stock(settings), table]

@@ -3,7 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from bench.contenders import RATE, measure_loop, running_ioc, stock_chain
+from bench.contenders import RATE, measure_loop, running_ioc
+from bench.lineup import Lineup
 from bench.results import Figures, Settings, Table, Target, interleave
 from harness import build
 
@@ -78,7 +79,7 @@ def through_queue(database: Path, queue: str, seconds: float) -> Figures:
 
 def run(settings: Settings) -> list[Table]:
     seconds = settings.seconds
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, Lineup(seconds) as lineup:
         quiet, flooded = Path(folder, "quiet.db"), Path(folder, "flooded.db")
         quiet.write_text(chain_database())
         flood = "".join(FLOOD_CHANNEL.format(index=index) for index in range(FLOOD_CHANNELS))
@@ -86,8 +87,8 @@ def run(settings: Settings) -> list[Table]:
         chains = interleave(
             "The waveform, calc and ao chain at 10 kHz, I/O in memory, in µs",
             {
-                STOCK: lambda: stock_chain(seconds),
-                "Base alone, scanIoImmediate, sleep": lambda: stock_chain(seconds, immediate=True),
+                STOCK: lineup.stock_chain(),
+                "Base alone, scanIoImmediate, sleep": lineup.stock_chain(immediate=True),
                 SLEEP: lambda: in_loop_thread(quiet, "sleep", seconds),
                 HYBRID: lambda: in_loop_thread(quiet, "hybrid", seconds),
             },

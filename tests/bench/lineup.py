@@ -1,0 +1,137 @@
+"""Contenders that start once and then take turns, so that runs can be short and follow each other closely.
+
+A reference loop waits for a line of input between its runs. An IOC is stopped by a signal between its runs.
+"""
+
+import contextlib
+import json
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.contenders import LOOP_PVS, RATE, measure_loop, running_ioc
+from bench.results import Contender, Figures
+from harness import build
+from harness.ioc import Ioc
+
+# Nothing may outlive this process, and a stopped IOC would not notice the end of its input.
+ENDS_WITH_US = ("setpriv", "--pdeathsig", "KILL")
+# All threads but the loop's stay off its core, as in a tuned IOC.
+ASIDE = (*ENDS_WITH_US, "taskset", "--cpu-list", ",".join(map(str, build.CPUS[:-1])))
+SETTLING_TIME = 0.02  # as in benchTiming.c
+
+
+def loop_line(wait: str | None, rate: float = RATE, more: str = "") -> str:
+    """Without a wait, the loop takes its default. The timeout outlasts the other contenders' turns."""
+    options = f"rate={rate} cpu=$(CPU) priority=90 enable=1 realtime=required timeout=3600s"
+    return f'loopCreate fb "{options} {f"wait={wait}" if wait else ""} {more}"'
+
+
+def copy_script(wait: str | None, rate: float = RATE, gains: int = 0) -> str:
+    """One of four inputs goes to an output, through a chain of `gains` blocks."""
+    signals = ["daq.ai0", *(f"g{index}.out" for index in range(gains))]
+    lines = [loop_line(wait, rate), f'loopAddIo fb daq sim "ao0={signals[-1]}"']
+    lines += [f'loopAddBlock fb g{index} gain "in={signals[index]} gain=0.9 offset=0.1"' for index in range(gains)]
+    return "\n".join([*lines, "loopLoadRecords fb $(P)\n"])
+
+
+def pause(ioc: Ioc) -> None:
+    ioc.process.send_signal(signal.SIGSTOP)
+    ioc.wait_until_stopped()
+
+
+@contextlib.contextmanager
+def resumed(ioc: Ioc) -> Iterator[None]:
+    ioc.process.send_signal(signal.SIGCONT)
+    try:
+        time.sleep(SETTLING_TIME)
+        yield
+    finally:
+        pause(ioc)
+
+
+class Lineup(contextlib.ExitStack):
+    """Each contender keeps only the `columns` of its figures, if any are given, and always its CPU share."""
+
+    def __init__(self, seconds: float, *columns: str) -> None:
+        super().__init__()
+        self.seconds = seconds
+        self._columns = columns
+
+    def __enter__(self) -> "Lineup":
+        return self
+
+    def folder(self) -> Path:
+        return Path(self.enter_context(tempfile.TemporaryDirectory()))
+
+    def chosen(self, figures: Figures) -> Figures:
+        return {name: figures[name] for name in (*(self._columns or figures), "CPU %") if name in figures}
+
+    def _reference(self, program: str, wait: str, rate: float, *more: Path | str) -> Contender:
+        command = [*ASIDE, build.built("bench", program), str(build.LOOP_CPU), str(rate), str(self.seconds), wait]
+        process = self.enter_context(
+            subprocess.Popen(
+                [*command, *more], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
+        )
+        self.callback(process.kill)
+
+        def read_until(start: str) -> str:
+            assert process.stdout
+            output = ""
+            for line in process.stdout:
+                if line.startswith(start):
+                    return line
+                output += line
+            raise RuntimeError(f"{program} ended with status {process.wait()}:\n{output}")
+
+        def measure() -> Figures:
+            print(file=process.stdin, flush=True)
+            return json.loads(read_until("{"))
+
+        read_until("ready")
+        return measure
+
+    def _only_chosen(self, measure: Contender) -> Contender:
+        return lambda: self.chosen(measure())
+
+    def bare_loop(self, wait: str, rate: float = RATE, variant: str = "") -> Contender:
+        """For the variants, see bareLoop.c."""
+        return self._only_chosen(self._reference("bareLoop", wait, rate, variant))
+
+    def clock_read(self) -> Contender:
+        """The time of one call of clock_gettime(CLOCK_MONOTONIC), and of one ordered read of the cycle counter."""
+        measure = self._reference("bareLoop", "spin", RATE, "clocks")
+
+        def medians() -> Figures:
+            figures = measure()
+            return {"Clock read": figures["Clock p50"], "Counter read": figures["Counter p50"]}
+
+        return medians
+
+    def stock_chain(self, *, immediate: bool = False) -> Contender:
+        here = Path(__file__).parent
+        more = [here / "O.Common/stockChain.dbd", here / "stockChain.db", *(["immediate"] if immediate else [])]
+        return self._only_chosen(self._reference("stockChain", "sleep", RATE, *more))
+
+    def paused_ioc(self, script: str) -> Ioc:
+        ioc = self.enter_context(running_ioc(script, wrapper=ASIDE))
+        self.callback(ioc.process.send_signal, signal.SIGCONT)
+        ioc.wait_for("State", "Running")
+        ioc.connect(LOOP_PVS)
+        ioc.get(LOOP_PVS[-1])
+        pause(ioc)
+        return ioc
+
+    def turn_of(self, ioc: Ioc) -> Contender:
+        def measure() -> Figures:
+            with resumed(ioc):
+                return self.chosen(measure_loop(ioc, self.seconds))
+
+        return measure
+
+    def copy_loop(self, wait: str | None, rate: float = RATE, gains: int = 0) -> Contender:
+        return self.turn_of(self.paused_ioc(copy_script(wait, rate, gains)))
