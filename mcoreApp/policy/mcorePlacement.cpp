@@ -1,8 +1,9 @@
 #include "mcorePlacement.h"
 
 #include <cerrno>
+#include <pthread.h>
 #include <sys/syscall.h>
-#include <thread>
+#include <system_error>
 #include <unistd.h>
 
 namespace mcore {
@@ -13,11 +14,31 @@ CpuSet affinityOf(pid_t thread) {
     return sched_getaffinity(thread, sizeof cpus, &cpus) == 0 ? CpuSet(cpus) : CpuSet();
 }
 
+/// Not a std::thread, whose stack of 8 MB the C library would keep for reuse, and mlockall would then lock.
+void runInSmallThread(void* (*body)(void*), void* argument) {
+    constexpr std::size_t stackSize = std::size_t{256} * 1024;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stackSize);
+    pthread_t thread{};
+    const int error = pthread_create(&thread, &attributes, body, argument);
+    pthread_attr_destroy(&attributes);
+    if (error != 0)
+        throw std::system_error(error, std::generic_category(), "a thread could not be started");
+    pthread_join(thread, nullptr);
+}
+
 /// Limits, capabilities and cgroups all have a say, so a scratch thread tries what is allowed.
 template <typename Probe>
 auto inScratchThread(Probe probe) {
     decltype(probe()) result{};
-    std::thread([&] { result = probe(); }).join();
+    auto task = [&] { result = probe(); };
+    runInSmallThread(
+        [](void* self) -> void* {
+            (*static_cast<decltype(task)*>(self))();
+            return nullptr;
+        },
+        &task);
     return result;
 }
 
