@@ -46,6 +46,7 @@ def target_row(table: Table, target: Target) -> list[str]:
 
 def render(table: Table) -> str:
     columns = list(dict.fromkeys(column for runs in table.runs.values() for column in runs[0]))
+    columns.sort(key=lambda column: column == "CPU %")
     figures = [
         [name, *(number(statistics.median(table.column(name, c))) if c in runs[0] else "" for c in columns)]
         for name, runs in table.runs.items()

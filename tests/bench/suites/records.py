@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from bench.contenders import RATE, measure_loop, running_ioc
-from bench.lineup import Lineup
+from bench.lineup import Lineup, loop_line
 from bench.results import Figures, Settings, Table, Target, interleave
 from harness import build
 
@@ -55,7 +55,7 @@ def script(database: Path, block_options: str, wait: str = "sleep") -> str:
         mcoreThreadRuleAdd chain * * last "^(cbHigh|queue-)"
         mcoreThreadRulesApply
         mcoreQueueCreate private 16
-        loopCreate fb "rate={RATE} cpu=$(CPU) priority=90 wait={wait} enable=1 realtime=required"
+        {loop_line(wait)}
         loopAddIo fb daq sim "ao0=law.out"
         loopAddBlock fb law records "in=daq.ai {block_options}"
         loopLoadRecords fb $(P)
@@ -63,13 +63,8 @@ def script(database: Path, block_options: str, wait: str = "sleep") -> str:
     """
 
 
-def in_loop_thread(database: Path, wait: str, seconds: float) -> Figures:
-    with running_ioc(script(database, "", wait)) as ioc:
-        return measure_loop(ioc, seconds)
-
-
 def through_queue(database: Path, queue: str, seconds: float) -> Figures:
-    with running_ioc(script(database, f"queue={queue} maxAge={10 * RATE}") + FLOOD_SCRIPT) as ioc:
+    with running_ioc(script(database, f"queue={queue} maxAgeCycles={10 * RATE}") + FLOOD_SCRIPT) as ioc:
         share = measure_loop(ioc, seconds)["CPU %"]
         figures = {f"Latency {p.lower()}": ioc.get(f"law:Latency:{p}") for p in ("P50", "P99", "Max")}
         skipped = 100 * (1 - ioc.get("law:Latency:Count") / ioc.get("Cycles"))
@@ -79,7 +74,10 @@ def through_queue(database: Path, queue: str, seconds: float) -> Figures:
 
 def run(settings: Settings) -> list[Table]:
     seconds = settings.seconds
-    with tempfile.TemporaryDirectory() as folder, Lineup(seconds) as lineup:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Lineup(seconds, "Exec p50", "Exec p99", "Response p50", "Response p99", "Missed %") as lineup,
+    ):
         quiet, flooded = Path(folder, "quiet.db"), Path(folder, "flooded.db")
         quiet.write_text(chain_database())
         flood = "".join(FLOOD_CHANNEL.format(index=index) for index in range(FLOOD_CHANNELS))
@@ -89,8 +87,8 @@ def run(settings: Settings) -> list[Table]:
             {
                 STOCK: lineup.stock_chain(),
                 "Base alone, scanIoImmediate, sleep": lineup.stock_chain(immediate=True),
-                SLEEP: lambda: in_loop_thread(quiet, "sleep", seconds),
-                HYBRID: lambda: in_loop_thread(quiet, "hybrid", seconds),
+                SLEEP: lineup.turn_of(lineup.paused_ioc(script(quiet, "", "sleep"))),
+                HYBRID: lineup.turn_of(lineup.paused_ioc(script(quiet, "", "hybrid"))),
             },
             settings,
         )
@@ -103,9 +101,15 @@ def run(settings: Settings) -> list[Table]:
             settings,
         )
     chains.targets = [
-        Target(f"Exec p50: stock chain / {name}", chains.ratios((STOCK, "Exec p50"), (name, "Exec p50")), 12, True)
+        Target(
+            f"Exec p50: stock chain / {name}",
+            chains.ratios((STOCK, "Exec p50"), (name, "Exec p50")),
+            12,
+            True,
+            (STOCK, name),
+        )
         for name in (SLEEP, HYBRID)
     ]
     shelter = queues.ratios((SHARED, "Latency p99"), (PRIVATE, "Latency p99"))
-    queues.targets = [Target(f"Latency p99: {SHARED} / {PRIVATE}", shelter, 10, at_least=True)]
+    queues.targets = [Target(f"Latency p99: {SHARED} / {PRIVATE}", shelter, 10, True, (SHARED, PRIVATE))]
     return [chains, queues]

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from bench.contenders import cyclictest, measure_loop, running_ioc
+from bench.contenders import cpu_seconds, cyclictest, measure_loop, running_ioc
 from bench.results import Figures, Settings, Table, Target, interleave
 from harness import tracefs
 from harness.client import NO_ALARM
@@ -24,10 +24,18 @@ def sampler(source: str, traced: bool, seconds: float) -> Figures:
         ioc.put("Samples", round(seconds * RATE))
         sets = ioc.monitor("Sets")
         ioc.put("StartOnce", 1)
+        used = cpu_seconds(ioc.process.pid)
         time.sleep(seconds)  # polling would be a load that cyclictest does not have
+        share = 100 * (cpu_seconds(ioc.process.pid) - used) / seconds
         wait_until(lambda: sets[-1].value == 1, "the set to end")
         stages = {f"{s} p50": ioc.get(f"{s}:P50") for s in STAGES if ioc.severity(f"{s}:P50") == NO_ALARM}
-        return {MEAN: ioc.get("Total:Mean"), MEDIAN: ioc.get("Total:P50"), "Total p99": ioc.get("Total:P99"), **stages}
+        total = {MEAN: ioc.get("Total:Mean"), MEDIAN: ioc.get("Total:P50"), "Total p99": ioc.get("Total:P99")}
+        return total | {"CPU %": share} | stages
+
+
+def cyclictest_total(seconds: float) -> Figures:
+    figures = cyclictest(seconds, RATE)
+    return {MEAN: figures["Response mean"], "CPU %": figures["CPU %"]}
 
 
 def traced_loop(method: str, seconds: float) -> Figures:
@@ -40,7 +48,8 @@ def traced_loop(method: str, seconds: float) -> Figures:
     with running_ioc(script, wrapper=tracefs.MOUNTED if method == "Tracefs" else tracefs.hidden()) as ioc:
         ioc.put("Trace", int(method != "Off"))
         ioc.wait_for("Trace_RBV", method)
-        return measure_loop(ioc, seconds)
+        figures = measure_loop(ioc, seconds)
+    return {name: figures[name] for name in ("Exec p50", "Exec p99", "Response p50", "Response p99", "CPU %")}
 
 
 def run(settings: Settings) -> list[Table]:
@@ -50,7 +59,7 @@ def run(settings: Settings) -> list[Table]:
         print(f"What tracefs adds is left out: it {tracefs.why_unavailable()}.")
 
     contenders = {
-        "cyclictest": lambda: {MEAN: cyclictest(seconds, RATE)["Response mean"]},
+        "cyclictest": partial(cyclictest_total, seconds),
         "timer": partial(sampler, "timer", False, seconds),
     }
     for source in ("timer", "signal", "packet") if can_trace else ():

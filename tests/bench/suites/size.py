@@ -16,9 +16,9 @@ SECONDS, REPEATS = 1.1, 3
 EMPTY, COPY, HUNDRED, THOUSAND = "no loop", "the copy loop", "100 blocks", "1,000 blocks"
 SCRIPTS = {
     EMPTY: "",
-    COPY: copy_script(None),
-    HUNDRED: copy_script(None, gains=100),
-    THOUSAND: copy_script(None, gains=1000),
+    COPY: copy_script("sleep"),
+    HUNDRED: copy_script("sleep", gains=100),
+    THOUSAND: copy_script("sleep", gains=1000),
 }
 TIME, CPU_TIME, MEMORY = "Start-up, s", "Start-up CPU, s", "Memory, MB"
 
@@ -52,8 +52,8 @@ def run(settings: Settings) -> list[Table]:
             Target(f"{column}: {THOUSAND} / {HUNDRED}", table.ratios((THOUSAND, column), (HUNDRED, column)), 12)
         )
     # What every IOC needs anyway could hide a cost that grows faster than the number of blocks.
-    for column in (CPU_TIME, MEMORY):
-        added = (table.differences((name, column), (COPY, column)) for name in (THOUSAND, HUNDRED))
-        table.targets.append(Target(f"{column}: the same, each less {COPY}", list(map(ratio, *added)), None))
+    for column, base in ((CPU_TIME, EMPTY), (MEMORY, COPY)):
+        added = (table.differences((name, column), (base, column)) for name in (THOUSAND, HUNDRED))
+        table.targets.append(Target(f"{column}: the same, over that of {base}", list(map(ratio, *added)), None))
     table.targets.append(Target("Memory that one loop adds, MB", table.differences((COPY, MEMORY), (EMPTY, MEMORY)), 8))
     return [table]
