@@ -1,4 +1,5 @@
 #include <list>
+#include <unistd.h>
 #include <utility>
 
 #include <rtloop/options/Numbers.h>
@@ -9,6 +10,10 @@ namespace rtloop {
 
 /// The loop thread only records. Triggers are found by the publisher, in the rows as they arrive.
 class CaptureBlock final : public Block {
+public:
+    ~CaptureBlock() override { megabytesOfAll -= megabytes_; }
+
+private:
     enum class Mode { Manual, Rising, Falling, Missed };
     enum class Waiting { Idle, Armed, Triggered };
 
@@ -64,7 +69,7 @@ class CaptureBlock final : public Block {
             throw Error("publish=none would leave no way to read the captures");
         plan_ = std::make_unique<CapturePlan>(loop, signals_, samples_, backlog_, replayable_);
         sizes_ = CaptureHistory::imageSizes(loop, name(), *plan_);
-        requireRoom();
+        reserveRoom();
         loop.parameters().listen([this, index = own - loop.nodes().begin()](const ParameterSet& set) {
             const Lock lock(settingsMutex_);
             newestSettings_ = set.nodes[index];
@@ -75,7 +80,7 @@ class CaptureBlock final : public Block {
     }
 
     /// All of it is locked into memory. The factors count the copies in PVs, records and the servers.
-    void requireRoom() const {
+    void reserveRoom() {
         const double words = static_cast<double>(backlog_) * (plan_->stride() + 2) + 22.0 * plan_->checkpointWords +
                              (keep_ + 8.0) * sizes_.capture + 6.0 * sizes_.stream +
                              4.0 * samples_ * (plan_->columns.size() + 2);
@@ -84,6 +89,13 @@ class CaptureBlock final : public Block {
             throw Error("it could need " + formatNumber(megabytes) + " MB, and maxMemory is " +
                         formatNumber(mostMegabytes_) + ". Raise that, or lower samples, backlog or keep, " +
                         "name fewer signals, or set replayable=0");
+        const double hostMegabytes = 1e-6 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+        if (megabytesOfAll + megabytes > hostMegabytes / 2)
+            throw Error("the captures of this IOC could need " + formatNumber(megabytesOfAll + megabytes) +
+                        " MB in all. Accepted: half of the host's memory, " +
+                        formatNumber(std::floor(hostMegabytes / 2)) + " MB.");
+        megabytes_ = megabytes;
+        megabytesOfAll += megabytes;
     }
 
     void step(const Cycle&) override { recorder_->noteInputs(); }
@@ -231,7 +243,8 @@ class CaptureBlock final : public Block {
     std::string signals_;
     std::size_t samples_ = 0, backlog_ = 0, keep_ = 0;
     bool replayable_ = false;
-    double mostMegabytes_ = 0;
+    double mostMegabytes_ = 0, megabytes_ = 0;
+    static inline double megabytesOfAll = 0;
     Parameter pre_, mode_, channel_, level_, rearm_, onFault_, streaming_;
 
     Loop* loop_ = nullptr;

@@ -125,6 +125,9 @@ void Declaration::readInput(InputSpec& input) {
                          input.help});
     if (const Options::Given* given = options.find(input.option)) {
         refuseRewiring(*given);
+        // As an empty macro leaves it. It would pass for an input that was left out, such as an interlock's limit.
+        if (trimmed(given->text).empty())
+            throw Error(given->name + "= has no value. Accepted: a signal such as daq.ai0, or a number.");
         if (!looksNumeric(given->text)) {
             input.source = given->text;
             return;

@@ -54,7 +54,14 @@ void Loop::add(NodeKind kind, const std::string& nodeName, const std::string& ty
         throw Error("there is a node \"" + nodes_[other->second]->name() + "\" already, and names ignore case");
     if (nodes_.size() == mostNodes)
         throw Error("a loop can have " + std::to_string(mostNodes) + " nodes");
-    withContext(nodeName, [&] { nodes_.push_back(declare(findNodeType(kind, type), nodeName, Options(options))); });
+    if (kind == NodeKind::Io && ioCount_ == mostIos)
+        throw Error("a loop can have " + std::to_string(mostIos) + " devices");
+    withContext(nodeName, [&] {
+        auto entry = declare(findNodeType(kind, type), nodeName, Options(options));
+        footprint_.addDeclared(entry->declaration);
+        nodes_.push_back(std::move(entry));
+    });
+    ioCount_ += kind == NodeKind::Io ? 1 : 0;
     indices_[lowerCase(nodeName)] = nodes_.size() - 1;
 }
 
@@ -67,7 +74,12 @@ void Loop::set(const std::string& nodeName, const std::string& options) {
     withContext(nodeName, [&] {
         Options all = entry->options;
         all.add(options);
-        entry = declare(entry->type, entry->name(), all);
+        auto changed = declare(entry->type, entry->name(), all);
+        Footprint footprint = footprint_;
+        footprint.removeDeclared(entry->declaration);
+        footprint.addDeclared(changed->declaration);
+        footprint_ = footprint;
+        entry = std::move(changed);
     });
 }
 

@@ -11,6 +11,7 @@ namespace rtloop {
 class Loop {
 public:
     static constexpr std::size_t mostNodes = 10000;
+    static constexpr std::size_t mostIos = 128;
 
     Loop(std::string name, const std::string& options);
     ~Loop() { closeDevices(); }
@@ -51,6 +52,8 @@ private:
     Gate gate_;
     NodeEntries nodes_;
     std::map<std::string, std::size_t> indices_;
+    Footprint footprint_;
+    std::size_t ioCount_ = 0;
     bool closed_ = false;
     std::unique_ptr<Wiring> wiring_;
     ParameterFeed feed_{nodes_};

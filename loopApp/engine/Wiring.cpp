@@ -5,9 +5,6 @@
 namespace rtloop {
 namespace {
 
-// Every signal is copied for the publisher in every cycle.
-constexpr std::size_t mostSignals = std::size_t{1} << 18;
-
 std::string nodePart(const std::string& signal) {
     return signal.substr(0, signal.find('.'));
 }
@@ -47,7 +44,7 @@ Wiring::Wiring(const std::string& loopName, NodeEntries& nodes)
         prepare(entry);
     });
 
-    signals_.resize(signalCount_);
+    signals_.resize(footprint_.signalElements());
     for (auto& entry : nodes_)
         bind(*entry);
 }
@@ -64,7 +61,7 @@ std::size_t Wiring::indexOf(const std::string& nodeName) const {
 
 bool Wiring::isPlaced(const std::string& signal) const {
     if (signal.find('.') == std::string::npos)
-        throw Error("a signal is written node.name, as in daq.ai0");
+        throw Error("this is neither a finite number nor a signal, which is written node.name, as in daq.ai0");
     return placed_[indexOf(nodePart(signal))];
 }
 
@@ -83,7 +80,8 @@ Wiring::Source Wiring::find(const std::string& signal) const {
             match = &output;
     }
     if (!match)
-        throw Error(entry.name() + " has no signal \"" + name + "\". " + suggestion(name, known));
+        throw Error(entry.name() + " has no signal \"" + name + "\". " +
+                    suggestion(name.substr(0, name.find('[')), known));
     const Slice slice = sliceOf(name, match->name, match->output->size()).value_or(Slice{});
     if (slice.count == 0)
         throw Error("it has no elements");
@@ -94,10 +92,8 @@ Wiring::Source Wiring::find(const std::string& signal) const {
 }
 
 std::size_t Wiring::allocate(std::size_t width) {
-    if (width > mostSignals - signalCount_)
-        throw Error("a loop can have " + std::to_string(mostSignals) + " signal elements in all");
-    signalCount_ += width;
-    return signalCount_ - width;
+    footprint_.addSignal(width);
+    return footprint_.signalElements() - width;
 }
 
 void Wiring::resolve(NodeEntry& entry, InputSpec& spec) {
@@ -115,6 +111,7 @@ void Wiring::resolve(NodeEntry& entry, InputSpec& spec) {
             input.size_ = spec.laterWidth;
         } else {
             Source source = find(spec.source);
+            footprint_.addWire(source.width);
             input.size_ = source.width;
             offsets_[&input] = source.offset;
             units_[&input] = std::move(source.units);
@@ -147,6 +144,7 @@ void Wiring::prepare(NodeEntry& entry) {
     Setup setup(loopName_, entry.declaration,
                 [this](const std::string& name) -> Node& { return *nodes_[indexOf(name)]->node; });
     entry.node->prepare(setup);
+    footprint_.addPrepared(entry.declaration);
 }
 
 void Wiring::placeOutputs(std::size_t index) {

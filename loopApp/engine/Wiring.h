@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <rtloop/engine/Footprint.h>
 #include <rtloop/engine/NodeEntry.h>
 
 namespace rtloop {
@@ -44,7 +45,7 @@ private:
     std::vector<bool> placed_;
     std::map<const Input*, std::size_t> offsets_;
     std::map<const Input*, std::vector<std::string>> units_;
-    std::size_t signalCount_ = 0;
+    Footprint footprint_;
     std::vector<double> signals_;
 };
 

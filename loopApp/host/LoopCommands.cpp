@@ -88,7 +88,9 @@ const Command report{
     "Level 1 adds the wiring and parameters, and level 2 the signals.\n",
     [](const Arguments& arguments) {
         arguments.require(0);
-        const int level = arguments[1].empty() ? 0 : Spec::integer().atLeast(0).parse(arguments[1]).integer();
+        const std::string given = arguments[1].empty() ? "0" : arguments[1];
+        const int level =
+            withContext("the level: " + given, [&] { return Spec::integer().atLeast(0).parse(given).integer(); });
         for (HostedLoop* loop : arguments[0].empty() ? allLoops() : std::vector{&findLoop(arguments[0])})
             print(describeLoop(*loop, level));
         if (allLoops().empty())

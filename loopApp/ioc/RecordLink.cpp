@@ -3,6 +3,7 @@
 #include <callback.h>
 
 #include <rtloop/options/Error.h>
+#include <rtloop/options/Links.h>
 #include <rtloop/options/Names.h>
 
 namespace rtloop {
@@ -50,13 +51,7 @@ private:
 };
 
 RecordLink::RecordLink(const std::string& text, Pv::Type type, bool forWriting) {
-    const std::string opening = "rtloop(";
-    const std::size_t closing = text.find(')');
-    if (text.compare(0, opening.size(), opening) != 0 || closing == text.npos)
-        throw Error("the link is not of the form @rtloop(PORT)NAME");
-    const std::string portName(trimmed(text.substr(opening.size(), closing - opening.size())));
-    const std::string name(trimmed(text.substr(closing + 1)));
-
+    const auto [portName, name] = parsePortLink(text);
     Port* const port = Port::find(portName);
     if (!port)
         throw Error("there is no loop or port \"" + portName + "\"");

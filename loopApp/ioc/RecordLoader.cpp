@@ -1,5 +1,6 @@
 #include <rtloop/ioc/RecordLoader.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@
 
 namespace rtloop {
 namespace {
+
+constexpr std::size_t mostRecords = 100000;
 
 std::string templateFolder() {
     std::string tried;
@@ -39,6 +42,14 @@ bool recordExists(const std::string& name) {
 void checkNames(Port& port, const std::string& prefix) {
     if (const std::size_t bad = prefix.find_first_of(" \t\"'.$\\,"); bad != prefix.npos)
         throw Error("the prefix \"" + prefix + "\" holds '" + prefix[bad] + "', which a record's name cannot");
+    // Base only warns of these, and no client could be given such a name.
+    if (std::any_of(prefix.begin(), prefix.end(), [](unsigned char c) { return c < ' ' || c > '~'; }))
+        throw Error("the prefix \"" + prefix + "\" holds a character that is not printable ASCII");
+    if (prefix.find_first_of("-+[{") == 0)
+        throw Error("the prefix \"" + prefix + "\" begins with '" + prefix[0] + "', which a record's name cannot");
+    if (const std::size_t count = port.table().entries().size(); count > mostRecords)
+        throw Error("it would have " + std::to_string(count) + " records. Accepted: up to " +
+                    std::to_string(mostRecords) + ". Give wide nodes publish=vector, or publish=none.");
     for (const Pv& pv : port.table().entries()) {
         const std::string name = prefix + pv.name();
         if (name.size() >= PVNAME_STRINGSZ)

@@ -17,18 +17,43 @@ bool isDigit(char c) {
     return c >= '0' && c <= '9';
 }
 
-std::size_t editDistance(const std::string& a, const std::string& b) {
-    std::vector<std::size_t> row(b.size() + 1);
+char lowered(char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 'a' - 'A') : c;
+}
+
+/// Two neighbours that have changed places are one slip.
+std::size_t slipsBetween(const std::string& a, const std::string& b) {
+    std::vector<std::size_t> older(b.size() + 1), old(older), row(older);
     std::iota(row.begin(), row.end(), 0);
-    for (const char letter : a) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t i = 1; i < row.size(); ++i) {
-            const std::size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
-            diagonal = row[i];
-            row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        older.swap(old);
+        old.swap(row);
+        row[0] = i + 1;
+        for (std::size_t j = 0; j < b.size(); ++j) {
+            row[j + 1] = std::min({old[j] + (a[i] == b[j] ? 0 : 1), old[j + 1] + 1, row[j] + 1});
+            if (i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j])
+                row[j + 1] = std::min(row[j + 1], older[j - 1] + 1);
         }
     }
     return row.back();
+}
+
+/// The name that is a slip or two away, or else the first that is abbreviated. Null if there is none.
+const std::string* nearest(const std::string& unknown, const std::vector<std::string>& known) {
+    constexpr std::size_t shortestAbbreviation = 3;
+    const std::string* guess = nullptr;
+    std::size_t best = std::min<std::size_t>(3, unknown.size() / 2 + 1);
+    for (const std::string& name : known) {
+        if (!guess && unknown.size() >= shortestAbbreviation && sameName(name.substr(0, unknown.size()), unknown))
+            guess = &name;
+        if (unknown.size() >= name.size() + best || name.size() >= unknown.size() + best)
+            continue;
+        if (const std::size_t slips = slipsBetween(unknown, lowerCase(name)); slips < best) {
+            best = slips;
+            guess = &name;
+        }
+    }
+    return guess;
 }
 
 std::optional<std::size_t> indexIn(std::string_view text) {
@@ -42,14 +67,12 @@ std::optional<std::size_t> indexIn(std::string_view text) {
 
 std::string lowerCase(std::string_view text) {
     std::string lower(text);
-    for (char& c : lower)
-        if (c >= 'A' && c <= 'Z')
-            c += 'a' - 'A';
+    std::transform(lower.begin(), lower.end(), lower.begin(), lowered);
     return lower;
 }
 
 bool sameName(std::string_view a, std::string_view b) {
-    return a.size() == b.size() && lowerCase(a) == lowerCase(b);
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](char x, char y) { return lowered(x) == lowered(y); });
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -83,14 +106,8 @@ std::string suggestion(std::string_view unknown, const std::vector<std::string>&
     constexpr std::size_t mostListed = 40;
     if (known.empty())
         return "There are none.";
-    std::string guess;
-    std::size_t best = std::min<std::size_t>(3, unknown.size() / 2 + 1);
-    for (const std::string& name : known) {
-        if (const std::size_t distance = editDistance(lowerCase(unknown), lowerCase(name)); distance < best) {
-            best = distance;
-            guess = "Did you mean \"" + name + "\"? ";
-        }
-    }
+    const std::string* const near = nearest(lowerCase(unknown), known);
+    const std::string guess = near ? "Did you mean \"" + *near + "\"? " : "";
     const std::vector<std::string> listed(known.begin(), known.begin() + std::min(known.size(), mostListed));
     return guess + "Accepted: " + joined(listed) + (known.size() > mostListed ? " and more." : ".");
 }

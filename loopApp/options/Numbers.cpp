@@ -1,6 +1,7 @@
 #include <rtloop/options/Numbers.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -73,12 +74,16 @@ double parseNumber(std::string_view text, std::string_view unit) {
     if (whole.find(',') != whole.npos)
         throw Error("a comma is ambiguous in a number: use a decimal point, and no separator for thousands");
     char* end = nullptr;
+    errno = 0;
     const double bare = strtod_l(whole.c_str(), &end, plainLocale);
     if (end == whole.c_str())
         throw Error("not a number");
+    const bool vanished = bare == 0 && errno == ERANGE;
     const double number = std::isfinite(bare) ? applyUnit(bare, trimmed(end), unit) : bare;
     if (!std::isfinite(number))
         throw Error("not a finite number");
+    if (vanished || (number == 0 && bare != 0))
+        throw Error("too small to be told from 0");
     return number;
 }
 
@@ -89,9 +94,10 @@ std::vector<double> parseArray(std::string_view text) {
     text = trimmed(text.substr(1, text.size() - 2));
     const bool hasCommas = text.find(',') != text.npos;
     std::vector<double> numbers;
-    for (const std::string& row : split(text, ';')) {
+    const std::vector<std::string> rows = split(text, ';');
+    for (const std::string& row : rows) {
         // "0,5; 1,5" could be two numbers or four.
-        if (hasCommas && text.find(';') != text.npos && std::count(row.begin(), row.end(), ',') == 1 &&
+        if (hasCommas && rows.size() > 1 && std::count(row.begin(), row.end(), ',') == 1 &&
             row.find_first_of(". ") == row.npos)
             throw Error("\"" + row + "\" may hold a decimal comma: use a point, or put a space after the comma");
         for (const std::string& word : hasCommas ? split(row, ',') : words(row)) {
@@ -110,6 +116,7 @@ std::vector<double> parseArray(std::string_view text) {
 }
 
 std::vector<double> parseIndexList(std::string_view text) {
+    constexpr std::size_t longestList = 65536;
     std::vector<double> indices;
     std::set<long> seen;
     for (const std::string& part : split(text, ',')) {
@@ -118,6 +125,8 @@ std::vector<double> parseIndexList(std::string_view text) {
         const long last = parseIndex(bounds.back());
         if (bounds.size() > 2 || first > last)
             throw Error("\"" + part + "\" is not a rising range such as 0-3");
+        if (indices.size() + (last - first) >= longestList)
+            throw Error("the list is longer than " + std::to_string(longestList));
         for (long index = first; index <= last; ++index) {
             if (!seen.insert(index).second)
                 throw Error(std::to_string(index) + " is listed twice");

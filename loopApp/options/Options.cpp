@@ -11,6 +11,25 @@ namespace {
 
 constexpr const char* spaces = " \t\r\n";
 
+/// What a web page or a word processor makes of an option. The message must name it, since it looks right.
+void refuseLookalikes(std::string_view text) {
+    constexpr std::pair<std::string_view, const char*> lookalikes[] = {
+        {"\u00A0", "a no-break space"},    {"\u202F", "a no-break space"}, {"\u200B", "a zero-width space"},
+        {"\u2212", "a typographic minus"}, {"\u2013", "a dash"},           {"\u2018", "a curly quote"},
+        {"\u2019", "a curly quote"},       {"\u201C", "a curly quote"},    {"\u201D", "a curly quote"}};
+    for (const auto& [bytes, name] : lookalikes)
+        if (text.find(bytes) != text.npos)
+            throw Error("\"" + std::string(text) + "\" holds " + name +
+                        ", as text pasted from a document does: type it again");
+}
+
+/// "ai[0:3].scale" and "ai3.scale" are declared as "ai.scale".
+std::string withoutChannel(const std::string& name) {
+    const std::size_t dot = name.find('.');
+    const std::size_t channel = name.find_first_of("[0123456789");
+    return dot != name.npos && channel < dot ? name.substr(0, channel) + name.substr(dot) : name;
+}
+
 class Scanner {
 public:
     explicit Scanner(std::string_view text) : rest_(trimmed(text)) {}
@@ -18,6 +37,9 @@ public:
     bool atEnd() const { return rest_.empty(); }
 
     Options::Given next() {
+        if (rest_.front() == ',' || rest_.front() == ';')
+            refuseSeparator(rest_.front());
+        refuseLookalikes(word().substr(0, word().find('=')));
         if (!atName())
             throw Error("\"" + std::string(word()) + "\" is not an option: write name=value, and quote a value " +
                         "that has spaces, as in name='two words'");
@@ -33,6 +55,19 @@ public:
     }
 
 private:
+    [[noreturn]] static void refuseSeparator(char separator) {
+        throw Error(std::string("options are separated by spaces, not by '") + separator +
+                    "'. Quote a value that needs it");
+    }
+
+    /// Finds "a=1, b=2" and "a=1,b=2", but not a comparison among the arguments of a function.
+    void refuseSeparatorIn(const std::string& value) const {
+        if ((value.back() == ',' || value.back() == ';') && atName())
+            refuseSeparator(value.back());
+        if (const std::size_t comma = value.find(','); comma < value.find('(') && value.find('=', comma) != value.npos)
+            refuseSeparator(',');
+    }
+
     std::string_view word() const { return rest_.substr(0, rest_.find_first_of(spaces)); }
 
     bool atName() const {
@@ -60,14 +95,18 @@ private:
             const std::string quoted = take(lengthThrough(first));
             return quoted.substr(1, quoted.size() - 2);
         }
-        if (first == '[')
+        if (first == '[') {
+            refuseLookalikes(rest_.substr(0, lengthThrough(']')));
             return take(lengthThrough(']'));
+        }
         std::string text = take(word().size());
         // A list may have spaces after its commas, and a number before its unit.
         while (text.back() == ',' && !atEnd() && !atName())
             text += take(word().size());
         if (looksNumeric(text) && !atEnd() && !atName() && !looksNumeric(word()))
             text += " " + take(word().size());
+        refuseLookalikes(text);
+        refuseSeparatorIn(text);
         return text;
     }
 
@@ -135,7 +174,8 @@ void Options::refuseUnknown() const {
     known.reserve(declared_.size());
     for (const Declared& option : declared_)
         known.push_back(option.name);
-    throw Error(unknown->name + "=" + unknown->text + ": no such option. " + suggestion(unknown->name, known));
+    throw Error(unknown->name + "=" + unknown->text + ": no such option. " +
+                suggestion(withoutChannel(unknown->name), known));
 }
 
 void Options::refuseMissing() const {

@@ -14,6 +14,7 @@
 #include <waveformRecord.h>
 
 #include <rtloop/options/Error.h>
+#include <rtloop/options/Links.h>
 
 #include "BadLink.h"
 #include "Chain.h"
@@ -43,14 +44,9 @@ void checkFit(const Record& record, std::size_t width) {
 template <typename Record>
 long attach(dbCommon* record) {
     constexpr bool writes = std::is_same_v<Record, aoRecord> || std::is_same_v<Record, aaoRecord>;
-    const std::string link(trimmed(dbGetDevLink(record)->value.instio.string));
     try {
-        const std::size_t blank = link.find_first_of(" \t");
-        const std::size_t dot = link.find('.', blank);
-        if (dot == link.npos)
-            throw Error("the link is not of the form @LOOP NODE.SIGNAL, as in \"@fb law.in0\"");
-        Chain& chain = Chain::find(link.substr(0, blank), std::string(trimmed(link.substr(blank, dot - blank))));
-        const std::string signal = link.substr(dot + 1);
+        const auto [loop, node, signal] = parseChainLink(dbGetDevLink(record)->value.instio.string);
+        Chain& chain = Chain::find(loop, node);
         const Slice slice = writes ? chain.addWriter(record, signal) : chain.addReader(record, signal);
         checkFit(*reinterpret_cast<Record*>(record), slice.count);
         record->dpvt = new ChainEnd{chain, slice};

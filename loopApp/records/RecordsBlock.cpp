@@ -1,4 +1,4 @@
-#include <mcoreQueue.h>
+#include <mcoreQueueNames.h>
 
 #include <rtloop/engine/Block.h>
 
@@ -53,9 +53,12 @@ class RecordsBlock final : public Block {
                 return;
         queue_ = mcoreQueueFind(queueName_.c_str());
         mcoreQueueStats stats{};
-        if (mcoreQueueGetStats(queue_, &stats) != mcoreQueueOk)
-            throw Error("queue=" + queueName_ +
-                        ": there is none. Accepted: cbLow, cbMedium, cbHigh, or a name given to mcoreQueueCreate.");
+        if (mcoreQueueGetStats(queue_, &stats) != mcoreQueueOk) {
+            std::vector<std::string> known = mcore::queueNames();
+            known.insert(known.end(), std::begin(shared), std::end(shared));
+            throw Error("queue=" + queueName_ + ": there is none. " + suggestion(queueName_, known) +
+                        " mcoreQueueCreate makes others.");
+        }
         isQueued_ = stats.length != 0;
     }
 

@@ -1,6 +1,7 @@
 #include <rtloop/table/Table.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include <rtloop/options/Error.h>
 #include <rtloop/options/Names.h>
@@ -12,6 +13,10 @@ namespace rtloop {
 namespace {
 
 constexpr const char* digits = "0123456789";
+constexpr std::size_t mostNumbers = std::size_t{1} << 20;
+// With room for headings, and a name for each row. A line or a cell takes far more memory than its text.
+constexpr std::size_t mostRows = mostNumbers + 1000;
+constexpr std::size_t mostCells = 2 * mostRows;
 
 struct Row {
     std::size_t line;
@@ -21,6 +26,10 @@ struct Row {
     std::string place() const { return "line " + std::to_string(line); }
 };
 using Rows = std::vector<Row>;
+
+[[noreturn]] void refuseSize() {
+    throw Error("it is too large. Accepted: up to " + std::to_string(mostNumbers) + " numbers.");
+}
 
 bool has(std::string_view text, char wanted) {
     return text.find(wanted) != text.npos;
@@ -65,10 +74,13 @@ std::size_t commentStart(const std::string& text) {
 }
 
 /// The lines that hold anything, without their comments and brackets.
-Rows rowsOf(const std::vector<std::string>& lines) {
+Rows rowsOf(std::string_view text) {
     Rows rows;
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-        Row row{index + 1, lines[index], {}};
+    for (std::size_t line = 1, start = 0, end = 0; end != text.npos; ++line, start = end + 1) {
+        end = text.find('\n', start);
+        Row row{line, std::string(text.substr(start, end - start)), {}};
+        if (rows.size() > mostRows)
+            refuseSize();
         const std::size_t comment = commentStart(row.text);
         checkVersion(row, std::string_view(row.text).substr(comment));
         row.text.resize(comment);
@@ -97,11 +109,14 @@ std::vector<std::string> cellsOf(const std::string& text, char separator) {
             cells.back() += c;
         else if (separator != ' ' || !cells.back().empty())
             cells.emplace_back();
+        if (cells.size() > mostCells)
+            refuseSize();
     }
     for (std::string& cell : cells)
         cell = std::string(trimmed(cell));
     while (cells.size() > 1 && cells.back().empty())
         cells.pop_back();
+    cells.shrink_to_fit();
     return cells;
 }
 
@@ -199,16 +214,27 @@ double numberIn(std::string cell, bool decimalCommas) {
 } // namespace
 
 Table readTable(const std::string& path) {
-    Rows rows = rowsOf(readLines(path));
+    return parseTable(readBytes(path));
+}
+
+Table parseTable(std::string bytes) {
+    Rows rows = rowsOf(plainText(std::move(bytes)));
     const auto hasDigit = [](const Row& row) { return row.text.find_first_of(digits) != row.text.npos; };
     const auto sample = std::find_if(rows.rbegin(), rows.rend() - 1, hasDigit);
     const char separator = separatorOf(sample->text);
-    for (Row& row : rows)
+    std::size_t cells = 0;
+    for (Row& row : rows) {
         row.cells = cellsOf(row.text, separator);
+        cells += row.cells.size();
+        if (cells > mostCells)
+            refuseSize();
+    }
     const std::size_t margin = dropHeadings(rows);
     const bool decimalCommas = usesDecimalCommas(rows, margin);
 
     Table table{rows.size(), rows.front().cells.size() - margin, {}};
+    if (std::uint64_t{table.rows} * table.columns > mostNumbers)
+        refuseSize();
     for (const Row& row : rows) {
         for (std::size_t column = margin; column < row.cells.size(); ++column) {
             try {

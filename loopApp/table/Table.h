@@ -16,5 +16,7 @@ struct Table {
 
 /// Throws Error with the line and the cause.
 Table readTable(const std::string& path);
+/// The same, for the bytes of a file.
+Table parseTable(std::string bytes);
 
 } // namespace rtloop

@@ -17,25 +17,8 @@ constexpr off_t mostMegabytes = 64;
 
 [[noreturn]] void refuseFor(int error, const std::string& path) {
     char folder[4096];
-    const bool isRelative = path.front() != '/' && getcwd(folder, sizeof folder);
+    const bool isRelative = path.rfind('/', 0) != 0 && getcwd(folder, sizeof folder);
     throw Error(std::strerror(error) + (isRelative ? std::string(" (the IOC is in ") + folder + ")" : ""));
-}
-
-std::string readBytes(const std::string& path) {
-    struct stat status;
-    if (stat(path.c_str(), &status) != 0)
-        refuseFor(errno, path);
-    if (!S_ISREG(status.st_mode))
-        throw Error("it is not an ordinary file");
-    if (status.st_size > mostMegabytes << 20)
-        throw Error("it is larger than " + std::to_string(mostMegabytes) + " MB");
-    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-    std::string bytes(status.st_size, '\0');
-    if (!file)
-        refuseFor(errno, path);
-    if (std::fread(bytes.data(), 1, bytes.size(), file.get()) != bytes.size())
-        throw Error("it could not be read to its end");
-    return bytes;
 }
 
 /// Surrogates are left unpaired: they can stand only in headings and comments.
@@ -66,14 +49,32 @@ constexpr Replacement replacements[] = {{"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r"
 
 } // namespace
 
-std::vector<std::string> readLines(const std::string& path) {
-    std::string text = readBytes(path);
+std::string readBytes(const std::string& path) {
+    struct stat status;
+    if (stat(path.c_str(), &status) != 0)
+        refuseFor(errno, path);
+    if (!S_ISREG(status.st_mode))
+        throw Error("it is not an ordinary file");
+    if (status.st_size > mostMegabytes << 20)
+        throw Error("it is larger than " + std::to_string(mostMegabytes) + " MB");
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+    std::string bytes(status.st_size, '\0');
+    if (!file)
+        refuseFor(errno, path);
+    if (std::fread(bytes.data(), 1, bytes.size(), file.get()) != bytes.size())
+        throw Error("it could not be read to its end");
+    return bytes;
+}
+
+std::string plainText(std::string bytes) {
+    std::string text = std::move(bytes);
     if (const std::string mark = text.substr(0, 2); mark == "\xFF\xFE" || mark == "\xFE\xFF")
         text = fromUtf16(text, mark == "\xFF\xFE");
     if (text.find('\0') != text.npos)
         throw Error("it is not text: save it as CSV, with numpy.savetxt, or with MATLAB's writematrix");
 
-    std::vector<std::string> lines(1);
+    std::string plain;
+    plain.reserve(text.size());
     for (std::string_view rest = text; !rest.empty();) {
         Replacement next{rest.substr(0, 1), rest.substr(0, 1)};
         for (const Replacement& replacement : replacements) {
@@ -84,12 +85,9 @@ std::vector<std::string> readLines(const std::string& path) {
             }
         }
         rest.remove_prefix(next.from.size());
-        if (next.to == "\n")
-            lines.emplace_back();
-        else
-            lines.back() += next.to;
+        plain += next.to;
     }
-    return lines;
+    return plain;
 }
 
 } // namespace rtloop

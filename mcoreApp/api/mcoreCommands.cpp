@@ -3,7 +3,7 @@
 #include <iocsh.h>
 
 #include "mcoreActions.h"
-#include "mcoreQueue.h"
+#include "mcoreQueueNames.h"
 #include "mcoreTables.h"
 #include "mcoreText.h"
 #include "mcoreutils.h"
@@ -42,6 +42,7 @@ long plain(const Words&) {
 constexpr Command commands[] = {
     {"mcoreThreadShow", "thread [level]", "Shows where a thread runs. Give its name, EPICS ID or LWP ID.\n",
      [](const Words& words) {
+         numberIn(words[1], "the level");
          const std::vector<ThreadInfo> threads = findThreads(words[0]);
          printThreadHeader();
          printThreads(threads);
@@ -103,10 +104,7 @@ constexpr Command commands[] = {
      [](const Words& words) { return mcoreQueueShow(words[0]); }},
     {"mcoreQueueReset", "name", "Clears a private callback queue's counts, latency and alarm.\n",
      [](const Words& words) {
-         const mcoreQueueId queue = mcoreQueueFind(words[0]);
-         if (!queue)
-             throw Refusal("there is no queue \"" + textOf(words[0]) + "\". mcoreQueueShow lists them.");
-         mcoreQueueReset(queue);
+         mcoreQueueReset(requireQueue(words[0]));
          return 0L;
      }},
 };

@@ -119,8 +119,12 @@ long mcoreThreadRuleAdd(const char* name, const char* policy, const char* priori
 
 void mcoreThreadRuleDelete(const char* name) {
     mcoreThreadRulesInit();
-    if (!deleteRule(textOf(name)))
-        reportWarnings(__func__, {"there is no rule \"" + textOf(name) + "\". mcoreThreadRulesShow lists them."});
+    if (deleteRule(textOf(name)))
+        return;
+    std::vector<std::string> known;
+    for (const Rule& rule : allRules())
+        known.push_back(rule.name);
+    reportWarnings(__func__, {"there is no rule \"" + textOf(name) + "\". " + suggestion(textOf(name), known)});
 }
 
 long mcoreThreadRulesLoad(const char* file) {

@@ -13,6 +13,7 @@
 #include <epicsTime.h>
 #include <initHooks.h>
 
+#include "mcoreQueueNames.h"
 #include "mcoreRing.h"
 #include "mcoreText.h"
 
@@ -135,6 +136,7 @@ private:
 namespace {
 
 constexpr unsigned mostRequests = 1000000;
+constexpr unsigned mostQueues = 64;
 constexpr unsigned mostThreads = 64;
 constexpr std::size_t longestName = 24;
 
@@ -185,11 +187,25 @@ void checkRange(const char* what, unsigned value, unsigned lowest, unsigned high
 
 } // namespace
 
+std::vector<std::string> mcore::queueNames() {
+    std::vector<std::string> names;
+    for (const auto& [name, queue] : allQueues())
+        names.push_back(name);
+    return names;
+}
+
+mcoreQueueId mcore::requireQueue(const std::string& name) {
+    if (const mcoreQueueId queue = mcoreQueueFind(name.c_str()))
+        return queue;
+    throw Refusal("there is no queue \"" + name + "\" from mcoreQueueCreate. " + suggestion(name, queueNames()));
+}
+
 mcoreQueueId mcoreQueueCreate(const char* name, unsigned length, unsigned threads, unsigned priority) {
     mcoreQueueId created = nullptr;
     reportingFailure(__func__, [&] {
         const std::lock_guard guard(registry().mutex);
         checkName(textOf(name));
+        checkRange("the number of queues", registry().queues.size() + 1, 1, mostQueues);
         checkRange("the length", length, 0, mostRequests);
         checkRange("the number of threads", threads, length == 0 ? 0 : 1, mostThreads);
         checkRange("the priority", priority, epicsThreadPriorityMin, epicsThreadPriorityMax);
@@ -231,8 +247,8 @@ void mcoreQueueReset(mcoreQueueId queue) {
 long mcoreQueueShow(const char* name) {
     return reportingFailure(__func__, [wanted = textOf(name)] {
         const Queues queues = allQueues();
-        if (!wanted.empty() && queues.count(wanted) == 0)
-            throw Refusal("there is no queue \"" + wanted + "\". Leave the name out to list them.");
+        if (!wanted.empty())
+            requireQueue(wanted);
         if (queues.empty()) {
             epicsStdoutPrintf("No queues defined.\n");
             return;

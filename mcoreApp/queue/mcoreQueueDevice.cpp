@@ -9,7 +9,7 @@
 #include <int64inRecord.h>
 #include <recGbl.h>
 
-#include "mcoreQueue.h"
+#include "mcoreQueueNames.h"
 #include "mcoreText.h"
 
 #include <epicsExport.h>
@@ -42,18 +42,18 @@ struct Link {
 
 Link parseLink(const std::string& text, bool isReset) {
     const std::vector<std::string> words = fieldsOf(stripped(text), ' ', 2);
-    const mcoreQueueId queue = mcoreQueueFind(words.front().c_str());
-    if (!queue)
-        throw Refusal("there is no queue \"" + words.front() + "\": call mcoreQueueCreate before iocInit");
-    if (isReset && words.back() == "Reset")
+    const mcoreQueueId queue = requireQueue(words.front());
+    const std::string name = words.size() == 2 ? words.back() : "";
+    if (isReset && name == "Reset")
         return {queue, nullptr};
-    std::string accepted;
+    std::vector<std::string> known;
     for (const Figure& figure : figures) {
-        if (!isReset && figure.name == words.back())
+        if (!isReset && figure.name == name)
             return {queue, &figure};
-        accepted += " " + std::string(figure.name);
+        known.emplace_back(figure.name);
     }
-    throw Refusal("the link \"@" + text + "\" must be @QUEUE and one of:" + (isReset ? " Reset" : accepted));
+    throw Refusal("the link \"@" + text + "\" must be @QUEUE and a figure. " +
+                  (isReset ? "Accepted: Reset." : suggestion(name, known)));
 }
 
 template <bool isReset>

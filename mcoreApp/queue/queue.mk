@@ -1,4 +1,4 @@
 SRC_DIRS += $(MCOREAPP)/queue
 
-INC += mcoreQueue.h
+INC += mcoreQueue.h mcoreQueueNames.h
 mcoreutils_SRCS += mcoreQueue.cpp mcoreQueueDevice.cpp

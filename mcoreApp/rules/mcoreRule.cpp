@@ -1,11 +1,13 @@
 #include "mcoreRule.h"
 
+#include "mcorePattern.h"
 #include "mcoreText.h"
 
 namespace mcore {
 namespace {
 
 std::shared_ptr<regex_t> compile(const std::string& pattern) {
+    requireModestPattern(pattern);
     auto expression = std::make_unique<regex_t>();
     if (const int error = regcomp(expression.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
         char cause[128];
@@ -26,6 +28,9 @@ Rule::Rule(const std::vector<std::string>& fields, const std::string& place, War
       origin((place.empty() ? "" : place + ": ") + "rule " + name), expression_(compile(pattern)) {
     if (name.empty())
         throw Refusal("the rule has no name");
+    for (const std::string& field : {name, pattern})
+        if (field.find("$(") != field.npos || field.find("${") != field.npos)
+            throw Refusal("the macro in \"" + field + "\" was not expanded");
     if (pattern.empty())
         warnings.emplace_back("the pattern is empty, and so matches every thread. Write .* if that is meant.");
     else if (pattern.size() > 1 && pattern.front() == '"' && pattern.back() == '"')

@@ -3,6 +3,9 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <map>
+#include <sys/stat.h>
+#include <utility>
 
 #include "mcoreText.h"
 
@@ -10,19 +13,42 @@ namespace mcore {
 namespace {
 
 constexpr std::size_t fieldCount = 5;
+constexpr off_t mostKilobytes = 1024;
+constexpr std::size_t longestLine = 4096;
+constexpr std::size_t mostRules = 1000;
+
+std::string readBytes(const std::string& path) {
+    const auto refusal = [&](const std::string& cause) {
+        return Refusal("cannot read the rules file " + path + ": " + cause);
+    };
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0)
+        throw refusal(std::strerror(errno));
+    // A pipe or a terminal would keep the IOC waiting.
+    if (!S_ISREG(status.st_mode) && path != "/dev/null")
+        throw refusal(S_ISDIR(status.st_mode) ? std::strerror(EISDIR) : "it is not an ordinary file");
+    if (status.st_size > mostKilobytes << 10)
+        throw refusal("it is larger than " + std::to_string(mostKilobytes) + " kB");
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
+    std::string bytes(status.st_size, '\0');
+    if (file)
+        bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
+    if (!file || std::ferror(file.get()))
+        throw refusal(std::strerror(errno));
+    return bytes;
+}
 
 /// With \n for every kind of line ending.
-std::string readText(const std::string& path) {
-    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
+std::string plainText(std::string_view bytes, const std::string& path) {
     std::string text;
-    for (int previous = 0, next = 0; file && (next = std::getc(file.get())) != EOF; previous = next) {
+    char previous = 0;
+    for (const char next : bytes) {
         if (next == 0)
             throw Refusal(path + " holds NUL bytes, as UTF-16 does. Save it as UTF-8 or ASCII.");
         if (next != '\n' || previous != '\r')
-            text += next == '\r' ? '\n' : static_cast<char>(next);
+            text += next == '\r' ? '\n' : next;
+        previous = next;
     }
-    if (!file || std::ferror(file.get()))
-        throw Refusal("cannot read the rules file " + path + ": " + std::strerror(errno));
     return text;
 }
 
@@ -32,6 +58,15 @@ std::string withoutComment(const std::string& line) {
         if (std::string before = stripped(line.substr(0, mark)); mark == 0 || before.size() < mark)
             return before;
     return line;
+}
+
+void checkVersion(const std::string& line, const std::string& place) {
+    const std::string mark = "rtloop-rules";
+    const std::string comment = line[0] == '#' ? stripped(line.substr(1)) : "";
+    if (comment.compare(0, mark.size(), mark) != 0)
+        return;
+    if (const std::string version = stripped(comment.substr(mark.size())); version != "1")
+        throw Refusal(place + ": the format's version is \"" + version + "\". Accepted: 1.");
 }
 
 Rule parseLine(const std::string& line, const std::string& place, Warnings& warnings) {
@@ -45,16 +80,28 @@ Rule parseLine(const std::string& line, const std::string& place, Warnings& warn
 } // namespace
 
 RulesFile readRulesFile(const std::string& path) {
+    return parseRules(readBytes(path), path);
+}
+
+RulesFile parseRules(std::string_view bytes, const std::string& path) {
     RulesFile file;
+    std::map<std::string, unsigned> lineOfName;
     unsigned number = 0;
-    for (const std::string& written : fieldsOf(readText(path), '\n')) {
+    for (const std::string& written : fieldsOf(plainText(bytes, path), '\n')) {
         const std::string place = path + ":" + std::to_string(++number);
-        const std::string line = withoutComment(written);
+        checkVersion(written, place);
+        const std::string line = withoutComment(written.substr(0, longestLine + 1));
         if (line.empty())
             continue;
+        if (file.rules.size() + file.skipped == mostRules)
+            throw Refusal(path + " has more than " + std::to_string(mostRules) + " lines that are no comments");
         try {
+            if (line.size() > longestLine)
+                throw Refusal("it is longer than " + std::to_string(longestLine) + " characters");
             Warnings warnings;
             file.rules.push_back(parseLine(line, place, warnings));
+            if (const unsigned earlier = std::exchange(lineOfName[file.rules.back().name], number))
+                warnings.push_back("it replaces the rule of the same name in line " + std::to_string(earlier) + ".");
             for (const std::string& warning : warnings)
                 file.messages.push_back(place + ": WARNING: " + warning);
         } catch (const Refusal& refusal) {

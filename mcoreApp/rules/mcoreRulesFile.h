@@ -13,5 +13,7 @@ struct RulesFile {
 
 /// Throws Refusal only if the file as a whole cannot be read.
 RulesFile readRulesFile(const std::string& path);
+/// The same, for the bytes of the file at `path`.
+RulesFile parseRules(std::string_view bytes, const std::string& path);
 
 } // namespace mcore

@@ -15,12 +15,18 @@ bool isGiven(const std::string& field) {
     return !field.empty() && field != "*";
 }
 
-int parsePolicy(const std::string& text) {
+/// Only the first letter counts, as in MCoreUtils.
+int parsePolicy(const std::string& text, Warnings& warnings) {
     const std::string_view prefix = "SCHED_";
-    const char initial = text[strncasecmp(text.c_str(), "SCHED_", prefix.size()) == 0 ? prefix.size() : 0];
-    for (const int policy : {SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE})
-        if (*policyName(policy) == std::toupper(static_cast<unsigned char>(initial)))
-            return policy;
+    const std::string name = text.substr(strncasecmp(text.c_str(), "SCHED_", prefix.size()) == 0 ? prefix.size() : 0);
+    for (const int policy : {SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE}) {
+        if (*policyName(policy) != std::toupper(static_cast<unsigned char>(name[0])))
+            continue;
+        if (strncasecmp(name.c_str(), policyName(policy), name.size()) != 0)
+            warnings.push_back("the policy \"" + text + "\" is taken for " + policyName(policy) +
+                               ", since only its first letter counts.");
+        return policy;
+    }
     throw Refusal("\"" + text + "\" is not a policy. Accepted: OTHER, FIFO, RR, BATCH, IDLE or *.");
 }
 
@@ -89,7 +95,7 @@ Settings parseSettings(const std::string& policy, const std::string& priority, c
                        Warnings& warnings) {
     Settings settings;
     if (const std::string text = stripped(policy); isGiven(text))
-        settings.policy = parsePolicy(text);
+        settings.policy = parsePolicy(text, warnings);
     if (const std::string text = stripped(priority); isGiven(text))
         parsePriority(text, settings);
     if (const std::string text = stripped(cpus); isGiven(text))

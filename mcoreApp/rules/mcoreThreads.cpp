@@ -87,15 +87,17 @@ std::vector<ThreadInfo> findThreads(const std::string& wanted) {
     const std::uintptr_t number = std::strtoull(wanted.c_str(), &end, 0);
     const bool isNumber = *end == '\0' && number != 0;
     std::vector<ThreadInfo> found;
+    std::vector<std::string> known;
     for (const ThreadInfo& thread : allThreads()) {
         const bool hasNumber =
             number == reinterpret_cast<std::uintptr_t>(thread.id) || number == static_cast<std::uintptr_t>(thread.lwp);
         if (thread.name == wanted || (isNumber && hasNumber))
             found.push_back(thread);
+        known.push_back(thread.name);
     }
     if (found.empty())
-        throw Refusal("this IOC has no thread \"" + wanted +
-                      "\". Accepted: a name, EPICS ID or LWP ID from \"mcoreThreadShowAll 1\".");
+        throw Refusal("this IOC has no thread \"" + wanted + "\". " + suggestion(wanted, known) +
+                      " An EPICS ID or LWP ID from \"mcoreThreadShowAll 1\" serves too.");
     return found;
 }
 

@@ -28,6 +28,7 @@ def each_rule(change):
 
 SAVED = {
     "clean": CLEAN,
+    "version": "# rtloop-rules 1\n" + CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
     "byte-order mark before a rule": "\ufeff" + CLEAN.split("\n", 1)[1],
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -57,6 +58,13 @@ BAD_LINES = {
     "a:*:*:4096:x": "goes past CPU 1023",
     "a:*:*:1023:x": "CPU 1023 is absent",
     "a:BATCH:*:*:work(": 'the pattern "work(" is invalid',
+    "a:*:*:*:^$(IOC)": "was not expanded",
+    "a:*:*:*:((a{999}){999}){999}": "too large",
+    "a:*:*:*:a" + "+" * 40: "too large",
+    "a:*:*:*:" + "(" * 2000: "levels of parentheses",
+    "a:*:*:*:(a*)*": "can be empty",
+    "a:*:*:*:(a)\\1": "back-reference",
+    "a:*:*:*:" + "x" * 5000: "longer than 4096",
 }
 
 
@@ -99,10 +107,12 @@ def test_a_long_line_stays_whole(soft_ioc):
 
 def test_doubtful_lines_apply_with_a_warning(soft_ioc):
     ioc = soft_ioc()
-    output = load(ioc, f'part:*:*:{LAST},1022-1023:^work\nempty:*:*:*:\nquoted:*:*:*:"x"\n')
+    output = load(ioc, f'part:*:*:{LAST},1022-1023:^work\nempty:*:*:*:\nquoted:*:*:*:"x"\nempty:fast:*:*:^x.*?\n')
     assert "site.rules:1: WARNING: CPU 1022-1023 is absent" in output
     assert "site.rules:2: WARNING: the pattern is empty" in output
     assert "site.rules:3: WARNING: the quotes" in output
+    assert 'site.rules:4: WARNING: the policy "fast" is taken for FIFO' in output
+    assert "site.rules:4: WARNING: it replaces the rule of the same name in line 2" in output
     ioc.command("site thread work 1")
     assert place(ioc, "work").cpus == {LAST}
 
@@ -112,6 +122,12 @@ def test_a_file_that_cannot_be_read_says_why(soft_ioc):
     assert "none.rules: No such file" in ioc.command("mcoreThreadRulesLoad none.rules")
     assert "Is a directory" in ioc.command("mcoreThreadRulesLoad .")
     assert "Save it as UTF-8" in load(ioc, CLEAN.encode("utf-16"))
+    assert 'site.rules:1: the format\'s version is "2"' in load(ioc, "# rtloop-rules 2\n" + CLEAN)
+    assert "larger than 1024 kB" in load(ioc, "#" * 2_000_000)
+    assert "more than 1000 lines" in load(ioc, "a:*:*:*:x\n" * 1001)
+    os.mkfifo(ioc.folder / "pipe")
+    assert "not an ordinary file" in ioc.command("mcoreThreadRulesLoad pipe")
+    assert "No rules defined." in ioc.command("mcoreThreadRulesShow")
 
 
 def test_a_skipped_line_stops_a_script_that_breaks_on_errors(soft_ioc):

@@ -12,6 +12,7 @@ namespace {
 using Print = std::function<void(const std::string&)>;
 
 constexpr double rateTolerance = 0.1;
+constexpr double mostCycles = 1e7;
 
 struct Plan {
     explicit Plan(const std::string& text) {
@@ -25,6 +26,9 @@ struct Plan {
         const auto [lowest, highest] = std::minmax_element(levels.begin(), levels.end());
         if (*highest - *lowest <= 2 * tolerance)
             throw Error("levels must lie more than twice the tolerance apart, or a stuck input would pass");
+        if (const double cycles = 1.0 * cyclesPerLevel() * levels.size(); cycles > mostCycles)
+            throw Error("rate, dwell and levels come to " + formatNumber(cycles) + " cycles. Accepted: up to " +
+                        formatNumber(mostCycles) + ".");
     }
 
     std::string loopOptions() const {
