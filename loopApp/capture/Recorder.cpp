@@ -25,6 +25,14 @@ Word* gather(const std::vector<const double*>& signals, Word* row) noexcept {
     return row;
 }
 
+/// The shot number of the first device that has one. A replay's device has the signals of the one it stands for.
+std::optional<Word> placeOfShot(const LoopShape& shape) {
+    for (const LoopShape::Element& element : shape.elements())
+        if (element.node->io() && element.signal->name == "shot" && !element.signal->isVector)
+            return shape.placeOf(element.data);
+    return std::nullopt;
+}
+
 } // namespace
 
 CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sampleCount, std::size_t backlogSamples,
@@ -44,6 +52,10 @@ CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sam
             columns.push_back({element, source.units[index]});
             columnPlaces.push_back(place);
         }
+    }
+    if (const auto shot = placeOfShot(shape); shot && !std::count(columnPlaces.begin(), columnPlaces.end(), *shot)) {
+        columns.push_back({shape.elements()[*shot].name(), ""});
+        columnPlaces.push_back(*shot);
     }
     const auto has = [&](const char* type) {
         return std::any_of(loop.nodes().begin(), loop.nodes().end(),
