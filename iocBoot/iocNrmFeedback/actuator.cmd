@@ -9,7 +9,7 @@ nrmLoadRecords("net", "ACTUATOR:NRM:")
 
 # Only a simulation should start with enable=1: on a machine, a restart would clear a trip.
 loopCreate("fb", "trigger=net rate=1kHz enable=1 timeout=2s")
-loopAddIo("fb", "net", "nrm", "net=net read=0x100 startup=30s")
+loopAddIo("fb", "net", "nrm", "network=net read=0x100 startup=30s")
 loopAddBlock("fb", "ctl", "pid", "in=net.in0 setpoint=1 kp=0.3 ki=30")
 loopAddIo("fb", "daq", "sim", "inputs=0 outputs=1 ao0=ctl.out ao0.min=-5 ao0.max=5 ao0.safe=0")
 # For the simulated plant in sensor.cmd.

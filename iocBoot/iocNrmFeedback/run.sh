@@ -22,4 +22,4 @@ caget -f 0 ACTUATOR:Shot SENSOR:NRM:RoundTrip:P50 SENSOR:NRM:Lost
 echo "The actuator's IOC holds the sensor at its setpoint."
 
 explore "camonitor -f 0 SENSOR:Shot ACTUATOR:Shot" \
-    "ip link set dev nrm2 down; sleep 1; caget -S ACTUATOR:Fault.VAL\$; caget ACTUATOR:daq:ao0"
+    "ip link set dev nrm2 down; sleep 3; caget -S ACTUATOR:Fault.VAL\$; caget ACTUATOR:daq:ao0"

@@ -15,7 +15,7 @@ provoke() {
     await MPS:permit:loss "x < 0.05"
     await MPS:lines:ao0 "x == 0"
     show
-    put MPS:permit:reset 1
+    put MPS:permit:clearTrip 1
     await MPS:lines:ao0 "x == 1"
 }
 

@@ -1,11 +1,9 @@
 #include <rtloop/nrm/nrm.h>
 
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 
 #include <rtloop/nrm/NrmStation.h>
-#include <rtloop/options/Error.h>
 
 using namespace rtloop;
 
@@ -24,16 +22,18 @@ struct NrmStation {
         // The disk is no business of a real-time thread.
         const sched_param ordinary{};
         pthread_setschedparam(pthread_self(), SCHED_OTHER, &ordinary);
-        std::unique_lock lock(mutex);
-        while (!closing.wait_for(lock, std::chrono::milliseconds(100), [this] { return isClosing; }))
+        // A condition variable's timeout may follow the wall clock.
+        while (!isClosing) {
+            MonotonicClock::sleepUntil(MonotonicClock::now() + 50 * millisecond);
+            const std::lock_guard lock(mutex);
             station.maintain();
+        }
     }
 
     nrm::Station station;
     std::deque<NrmWriter> writers;
     std::mutex mutex;
-    std::condition_variable closing;
-    bool isClosing = false;
+    std::atomic<bool> isClosing{false};
     std::thread maintainer, runner;
 };
 
@@ -51,15 +51,24 @@ Result orElse(Result failure, Action action) noexcept {
     }
 }
 
-bool isType(NrmType type) {
-    return type >= NRM_U8 && type <= NRM_F64;
+/// Returns `condition`. If that is false, it leaves the reason for nrmError(), and allocates nothing.
+template <typename... Parts>
+bool holds(bool condition, const Parts&... reason) noexcept {
+    if (!condition)
+        lastError.assign(reason...);
+    return condition;
 }
 
-void requireUnstarted(const NrmStation* station) {
-    if (!station)
-        throw Error("the station is NULL");
-    if (station->runner.joinable())
-        throw Error("nrmStart has been called already");
+bool isStation(const NrmStation* station) noexcept {
+    return holds(station != nullptr, "the station is NULL");
+}
+
+bool isType(int type) noexcept {
+    return holds(type >= NRM_U8 && type <= NRM_F64, "the type ", type, " is none of NRM_U8 to NRM_F64");
+}
+
+bool isUnstarted(const NrmStation* station) noexcept {
+    return isStation(station) && holds(!station->runner.joinable(), "nrmStart has been called already");
 }
 
 } // namespace
@@ -67,17 +76,14 @@ void requireUnstarted(const NrmStation* station) {
 NrmStation* nrmOpen(const char* options) {
     return orElse<NrmStation*>(nullptr, [&] {
         Options given(options ? options : "");
-        const nrm::Settings settings = nrm::Settings::read(given);
-        given.refuseUnknown();
-        return new NrmStation(settings);
+        return new NrmStation(nrm::Settings::read(given));
     });
 }
 
 NrmWriter* nrmAddWriter(NrmStation* station, uint32_t offset, NrmType type, size_t count) {
+    if (!isUnstarted(station) || !isType(type))
+        return nullptr;
     return orElse<NrmWriter*>(nullptr, [&] {
-        requireUnstarted(station);
-        if (!isType(type))
-            throw Error("the type is none of NRM_U8 to NRM_F64");
         nrm::Protocol& protocol = station->station.protocol();
         nrm::Writer& writer = protocol.addWriter(offset, static_cast<nrm::Type>(type), count, "an earlier writer");
         return &station->writers.emplace_back(NrmWriter{protocol, writer});
@@ -85,8 +91,9 @@ NrmWriter* nrmAddWriter(NrmStation* station, uint32_t offset, NrmType type, size
 }
 
 int nrmStart(NrmStation* station) {
+    if (!isUnstarted(station))
+        return -1;
     return orElse(-1, [&] {
-        requireUnstarted(station);
         if (!station->maintainer.joinable())
             station->maintainer = std::thread([station] { station->maintain(); });
         station->runner = std::thread([station] { station->station.run(); });
@@ -98,11 +105,7 @@ void nrmClose(NrmStation* station) {
     if (!station)
         return;
     station->station.stop();
-    {
-        const std::lock_guard lock(station->mutex);
-        station->isClosing = true;
-    }
-    station->closing.notify_one();
+    station->isClosing = true;
     for (std::thread* thread : {&station->runner, &station->maintainer})
         if (thread->joinable())
             thread->join();
@@ -116,14 +119,27 @@ const char* nrmError() {
 }
 
 int nrmWrite(NrmWriter* writer, const void* elements, size_t count) {
+    if (!holds(writer != nullptr, "the writer is NULL") || !holds(elements || count == 0, "the elements are NULL"))
+        return -1;
     const Nanos now = MonotonicClock::now();
-    return writer->writer.write(elements, count, writer->protocol.shot(now), now) ? 0 : -1;
+    nrm::Writer& value = writer->writer;
+    if (value.write(elements, count, writer->protocol.shot(now), now))
+        return 0;
+    if (count > value.capacity())
+        lastError.assign(count, " elements are more than the ", value.capacity(), " given to nrmAddWriter");
+    else if (!value.isOwned())
+        lastError.assign(nrm::RangeText(value.range()), " is outside what the station owns: give nrmOpen an owns=");
+    else
+        lastError.assign("the master has refused this station: nrmGetStatistics says why");
+    return -1;
 }
 
 NrmStatus nrmRead(NrmStation* station, uint32_t offset, NrmType type, void* elements, size_t count, NrmSample* sample) {
     const Nanos now = MonotonicClock::now();
-    nrm::Sample result{nrm::Status::WrongType};
-    if (isType(type))
+    const bool isWellAsked = isStation(station) && isType(type) &&
+                             holds(offset < nrm::spaceBytes, "the offset ", offset, " is beyond the 1 MB space");
+    nrm::Sample result;
+    if (isWellAsked)
         result = station->station.protocol().read(offset, static_cast<nrm::Type>(type),
                                                   std::min<size_t>(count, nrm::spaceBytes), elements, now);
     const auto since = [&](Nanos time) {
@@ -131,23 +147,27 @@ NrmStatus nrmRead(NrmStation* station, uint32_t offset, NrmType type, void* elem
     };
     if (sample)
         *sample = {result.count, result.serial, result.shot, since(result.writtenAt), since(result.confirmedAt)};
-    return static_cast<NrmStatus>(result.status);
+    return isWellAsked ? static_cast<NrmStatus>(result.status) : NRM_BAD_ARGUMENT;
 }
 
 uint64_t nrmShot(NrmStation* station) {
-    return station->station.protocol().shot(MonotonicClock::now());
+    return isStation(station) ? station->station.protocol().shot(MonotonicClock::now()) : 0;
 }
 
 uint64_t nrmWaitForCycle(NrmStation* station, uint64_t seen, double seconds) {
-    const nrm::Counter& cycles = station->station.protocol().counters.cycles;
+    if (!isStation(station))
+        return 0;
+    const nrm::Counter& ticks = station->station.protocol().counters.ticks;
     Nanos now = MonotonicClock::now();
     const Nanos deadline = now + (seconds > 0 ? toNanos(std::min(seconds, 1e9)) : 0);
-    for (; cycles == seen && now < deadline; now = MonotonicClock::now())
-        station->station.awaitCycle(seen, deadline - now);
-    return cycles;
+    for (; ticks == seen && now < deadline; now = MonotonicClock::now())
+        station->station.awaitTick(seen, deadline - now);
+    return ticks;
 }
 
-void nrmGetStatistics(NrmStation* station, NrmStatistics* statistics) {
+int nrmGetStatistics(NrmStation* station, NrmStatistics* statistics) {
+    if (!isStation(station) || !holds(statistics != nullptr, "the statistics are NULL"))
+        return -1;
     const std::lock_guard lock(station->mutex);
     const nrm::Protocol& protocol = station->station.protocol();
     const nrm::Counters& counters = protocol.counters;
@@ -172,5 +192,8 @@ void nrmGetStatistics(NrmStation* station, NrmStatistics* statistics) {
                    roundTrips.quantile(0.99) / second,
                    roundTrips.max() / second,
                    {}};
-    station->station.problems().copy(statistics->problem, sizeof statistics->problem - 1);
+    return orElse(-1, [&] {
+        station->station.problems().copy(statistics->problem, sizeof statistics->problem - 1);
+        return 0;
+    });
 }

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include <rtloop/nrm/NrmSettings.h>
+#include <rtloop/nrm/NrmAddress.h>
 
 namespace rtloop::nrm {
 

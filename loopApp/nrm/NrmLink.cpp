@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
+#include <utility>
 
 #include <rtloop/options/Error.h>
 #include <rtloop/options/Names.h>
@@ -63,6 +64,10 @@ int openSocket() {
     return number;
 }
 
+int openAlarm() noexcept {
+    return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+}
+
 } // namespace
 
 Link::Descriptor::Descriptor(int number) : number_(number) {
@@ -75,18 +80,25 @@ Link::Descriptor::~Descriptor() {
 }
 
 Link::Link(std::string interface)
-    : interface_(std::move(interface)), socket_(openSocket()), alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)),
-      either_(epoll_create1(EPOLL_CLOEXEC)) {
+    : interface_(std::move(interface)), socket_(openSocket()),
+      alarms_{Descriptor(openAlarm()), Descriptor(openAlarm())}, any_(epoll_create1(EPOLL_CLOEXEC)),
+      incoming_(mostAtOnce * mostFrameBytes) {
     inspect();
+    for (unsigned index = 0; index < mostAtOnce; ++index) {
+        buffers_[index] = {&incoming_[index * mostFrameBytes], mostFrameBytes};
+        messages_[index].msg_hdr.msg_iov = &buffers_[index];
+        messages_[index].msg_hdr.msg_iovlen = 1;
+    }
     const timeval timeout{0, patience / microsecond};
     setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     // Room for every slave's answer at once. The kernel cuts it to net.core.rmem_max.
     const int bytes = 1 << 20;
     setsockopt(socket_, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
-    for (const int each : {int{socket_}, int{alarm_}}) {
-        epoll_event event{EPOLLIN, {}};
+    for (const int each : {int{socket_}, int{alarms_[0]}, int{alarms_[1]}}) {
+        // An alarm is reported once, and so need not be read.
+        epoll_event event{each == socket_ ? EPOLLIN : EPOLLIN | EPOLLET, {}};
         event.data.fd = each;
-        if (epoll_ctl(either_, EPOLL_CTL_ADD, each, &event) != 0)
+        if (epoll_ctl(any_, EPOLL_CTL_ADD, each, &event) != 0)
             throw Error(std::string("cannot wait for frames: ") + std::strerror(errno));
     }
 }
@@ -130,23 +142,36 @@ int Link::send(const std::uint8_t* frame, std::size_t size, const Address& to) n
     return sent < 0 ? errno : 0;
 }
 
-std::size_t Link::receive(std::uint8_t* buffer, std::size_t capacity, Address& from, bool waits) noexcept {
+bool Link::receive() noexcept {
     sockaddr_ll remote{};
     socklen_t length = sizeof remote;
     const ssize_t size =
-        recvfrom(socket_, buffer, capacity, waits ? 0 : MSG_DONTWAIT, reinterpret_cast<sockaddr*>(&remote), &length);
-    std::copy_n(remote.sll_addr, from.size(), from.begin());
-    return std::max<ssize_t>(size, 0);
+        recvfrom(socket_, incoming_.data(), mostFrameBytes, 0, reinterpret_cast<sockaddr*>(&remote), &length);
+    std::copy_n(remote.sll_addr, sender_.size(), sender_.begin());
+    messages_[0].msg_len = std::max<ssize_t>(size, 0);
+    return size >= 0;
 }
 
-void Link::setAlarm(Nanos time) noexcept {
+unsigned Link::receiveWaiting(unsigned most) noexcept {
+    if (most > 1)
+        return std::max(recvmmsg(socket_, messages_.data(), std::min(most, mostAtOnce), MSG_DONTWAIT, nullptr), 0);
+    // For one frame this is quicker.
+    const ssize_t size = recv(socket_, incoming_.data(), mostFrameBytes, MSG_DONTWAIT);
+    messages_[0].msg_len = std::max<ssize_t>(size, 0);
+    return size >= 0 ? 1 : 0;
+}
+
+void Link::setAlarm(std::uint64_t tick, Nanos time) noexcept {
     const itimerspec once{{}, toTimespec(time)};
-    timerfd_settime(alarm_, TFD_TIMER_ABSTIME, &once, nullptr);
+    if (std::exchange(alarmTimes_[tick % 2], time) != time)
+        timerfd_settime(alarms_[tick % 2], TFD_TIMER_ABSTIME, &once, nullptr);
 }
 
 bool Link::awaitFrame() noexcept {
-    epoll_event event{};
-    return epoll_wait(either_, &event, 1, -1) > 0 && event.data.fd == socket_;
+    epoll_event events[3];
+    const int count = epoll_wait(any_, events, std::size(events), -1);
+    return count < 0 ||
+           std::any_of(events, events + count, [&](const epoll_event& each) { return each.data.fd == socket_; });
 }
 
 } // namespace rtloop::nrm

@@ -38,13 +38,12 @@ private:
 };
 
 Master::Master(const Settings& settings, std::uint32_t session, std::uint64_t firstShot)
-    : Protocol(settings, session), shots(settings.shotRate / settings.rate, firstShot),
-      period_(toNanos(1 / settings.rate)) {
-    timeout_ = settings.timeoutFor(period_);
+    : Protocol(settings, session), shots(settings.shotRate / settings.rate, firstShot) {
+    setPeriod(toNanos(1 / settings.rate));
 }
 
 Header Master::headerOf(Kind kind, Nanos now, std::uint64_t shot) const noexcept {
-    return {kind, settings_.network, 0, session_, sequence_, now, static_cast<std::uint32_t>(period_), shot};
+    return {kind, settings_.networkId, 0, session_, sequence_, now, static_cast<std::uint32_t>(period()), shot};
 }
 
 std::size_t Master::tick(Nanos now, std::uint64_t missed, std::uint8_t* out) noexcept {
@@ -58,16 +57,15 @@ std::size_t Master::tick(Nanos now, std::uint64_t missed, std::uint8_t* out) noe
         broadcastsSince_ = now;
         state_ = State::Starting;
     }
-    counters.missed += missed;
     // Broadcasts are counted too, since a master that was held up has asked nobody.
     const bool hasAsked = now - broadcastsSince_ > timeout() && sequence_ >= 3;
     if (hasAsked)
         state_ = State::Online;
-    const std::uint64_t shot = state_ == State::Online ? shots.at(counters.cycles + 1 + missed) : 0;
+    const std::uint64_t shot = state_ == State::Online ? shots.at(counters.ticks + 1 + missed) : 0;
     if (state_ == State::Online && shot == 0)
         notice(NoShots, now, "no shot numbers are reserved");
     takeWrites(now);
-    beginCycle(now, 1 + missed, shot);
+    beginCycle(now, missed, shot);
     countSlaves(now);
 
     ++sequence_;
@@ -114,7 +112,7 @@ std::size_t Master::handle(const Frame& frame, Nanos now, std::uint8_t*) noexcep
             counters.foreign += 1;
         return 0;
     }
-    notice(SecondMaster, now, "network ", settings_.network, " has a second master");
+    notice(SecondMaster, now, "network ", settings_.networkId, " has a second master");
     if (header.kind == Kind::Broadcast && !broadcasts_) {
         witness_.saw(header.shot, now);
         quietSince_ = now;
@@ -131,6 +129,7 @@ void Master::handleReply(const Frame& frame, Nanos now) noexcept {
             Join join;
         } reader;
         frame.visit(reader);
+        // The slave takes any verdict as proof that the frame it answered was no older than this.
         if (now - header.timestamp > timeout())
             counters.late += 1;
         else if (!reader.join.name.view().empty())

@@ -34,7 +34,6 @@ private:
     void countSlaves(Nanos now) noexcept;
     Header headerOf(Kind kind, Nanos now, std::uint64_t shot) const noexcept;
 
-    const Nanos period_;
     /// By number. The first is unused.
     std::array<Member, mostSlaves + 1> members_;
     unsigned memberCount_ = 0;

@@ -1,6 +1,7 @@
 #include <rtloop/nrm/NrmProtocol.h>
 
 #include <rtloop/options/Error.h>
+#include <rtloop/options/Numbers.h>
 
 namespace rtloop::nrm {
 
@@ -14,7 +15,7 @@ Writer::Writer(Protocol& station, Range range, Type type, std::string user, bool
       user_(std::move(user)), isOwned_(isOwned) {}
 
 bool Writer::write(const void* elements, std::size_t count, std::uint64_t shot, Nanos now) noexcept {
-    const bool fits = isOwned_ && count <= range_.bytes / sizeOf(type_);
+    const bool fits = isOwned_ && count <= capacity();
     if (fits) {
         Draft& draft = drafts_.draft();
         draft.bytes = count * sizeOf(type_);
@@ -52,7 +53,7 @@ std::size_t Protocol::receive(const std::uint8_t* data, std::size_t size, Nanos 
     counters.bytesReceived += size + ethernetHeaderBytes;
     Frame frame;
     const Frame::Check check = frame.parse(data, size);
-    if (check == Frame::Check::Good && frame.header.network == settings_.network)
+    if (check == Frame::Check::Good && frame.header.network == settings_.networkId)
         return frame.header.session == session_ ? 0 : handle(frame, now, out);
     if (check == Frame::Check::OtherVersion)
         notice(OtherVersion, now, "a station sends another version of the wire format than ", unsigned{wireVersion});
@@ -96,15 +97,27 @@ bool Protocol::isInOrder(std::uint32_t sequence, std::uint32_t& last) noexcept {
     return true;
 }
 
-void Protocol::beginCycle(Nanos now, std::uint64_t cycles, std::uint64_t shot) noexcept {
+void Protocol::beginCycle(Nanos now, std::uint64_t missed, std::uint64_t shot) noexcept {
     const std::uint64_t previous = shot_.exchange(shot);
     cycledAt_ = now;
     if (shot != 0 && shot != previous) {
         shotBeganAt_ = now;
         // A jump to a new master's numbers is one shot.
-        counters.shots += shot - previous <= cycles ? shot - previous : 1;
+        counters.shots += shot - previous <= 1 + missed ? shot - previous : 1;
     }
-    counters.cycles += cycles;
+    counters.missed += missed;
+    counters.cycles += 1;
+    counters.ticks += 1 + missed;
+}
+
+void Protocol::setPeriod(Nanos period) noexcept {
+    period_ = period;
+    timeout_ = settings_.timeoutFor(period);
+}
+
+void Protocol::noticeOverload(Nanos now) noexcept {
+    notice(Overload, now, "the station cannot keep up, and pauses to leave the host some time: lower the rate, or ",
+           "find what floods ", settings_.interface);
 }
 
 void Protocol::recordRoundTrip(Nanos time) noexcept {
@@ -129,7 +142,10 @@ State Protocol::state(Nanos now) const noexcept {
 std::string Protocol::problems(Nanos now) {
     std::string text;
     if (settings_.role == Role::Slave && !isCycling(now))
-        text = "no master of network " + std::to_string(settings_.network) + " is heard on " + settings_.interface;
+        text = "no master of network " + std::to_string(settings_.networkId) + " is heard on " + settings_.interface;
+    if (timeout() < Settings::shortestTimeout(period()))
+        text += (text.empty() ? "timeout=" : "; timeout=") + formatNumber(toSeconds(timeout()), "s") +
+                " is less than three of the master's periods of " + formatNumber(toSeconds(period()), "s");
     for (Notice& each : notices_) {
         if (now > each.until)
             continue;

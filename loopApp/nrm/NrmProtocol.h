@@ -28,9 +28,9 @@ private:
 };
 
 struct Counters {
-    /// These two include the ones that were missed.
-    Counter cycles, shots;
-    Counter missed, lost, late, duplicate, corrupt, foreign, unsent;
+    /// These two include the ones that were missed: ticks = cycles + missed.
+    Counter ticks, shots;
+    Counter cycles, missed, lost, late, duplicate, corrupt, foreign, unsent;
     Counter bytesSent, bytesReceived;
     std::atomic<std::uint64_t> dropped{0};
 };
@@ -47,6 +47,7 @@ public:
     bool write(const void* elements, std::size_t count, std::uint64_t shot, Nanos now) noexcept;
 
     Range range() const noexcept { return range_; }
+    std::size_t capacity() const noexcept { return range_.bytes / sizeOf(type_); }
     bool isOwned() const noexcept { return isOwned_; }
 
 private:
@@ -81,6 +82,7 @@ public:
     /// A master's cycle, after `missed` that it was too late for. For a slave, a moment in which nothing came.
     virtual std::size_t tick(Nanos now, std::uint64_t missed, std::uint8_t* out) noexcept = 0;
     bool hasNews() const noexcept { return sender_.hasNews(); }
+    void noticeOverload(Nanos now) noexcept;
 
     // For any thread. None of these waits.
 
@@ -94,6 +96,8 @@ public:
     Nanos cycledAt() const noexcept { return cycledAt_; }
     Nanos shotBeganAt() const noexcept { return shotBeganAt_; }
     Nanos timeout() const noexcept { return timeout_; }
+    /// 0 on a slave that has heard no master yet.
+    Nanos period() const noexcept { return period_; }
     bool hearsSecondMaster(Nanos now) const noexcept { return now <= notices_[SecondMaster].until; }
     /// On a master, the slaves that answer.
     unsigned liveSlaves() const noexcept { return liveSlaves_; }
@@ -106,7 +110,7 @@ public:
     Handover<Histogram> roundTrips{Histogram()};
 
 protected:
-    enum Topic { SecondMaster, Refusal, SilentSlave, OtherVersion, Trespass, Overflow, NoShots, topicCount };
+    enum Topic { SecondMaster, Refusal, SilentSlave, OtherVersion, Trespass, Overflow, NoShots, Overload, topicCount };
 
     Protocol(Settings settings, std::uint32_t session);
 
@@ -126,7 +130,8 @@ protected:
     void apply(unsigned source, const Fragment& fragment, Nanos sentAt, bool passOn) noexcept;
     /// Whether a frame is newer than `last`, which it then becomes. Counts what is lost, late or repeated.
     bool isInOrder(std::uint32_t sequence, std::uint32_t& last) noexcept;
-    void beginCycle(Nanos now, std::uint64_t cycles, std::uint64_t shot) noexcept;
+    void beginCycle(Nanos now, std::uint64_t missed, std::uint64_t shot) noexcept;
+    void setPeriod(Nanos period) noexcept;
     void recordRoundTrip(Nanos time) noexcept;
     FrameWriter startFrame(std::uint8_t* out) const noexcept {
         return {out, settings_.frameBytes - ethernetHeaderBytes};
@@ -138,7 +143,6 @@ protected:
     Sender sender_;
     std::deque<Writer> writers_;
     std::atomic<State> state_{State::Starting};
-    std::atomic<Nanos> timeout_;
     std::atomic<unsigned> liveSlaves_{0};
 
 private:
@@ -149,6 +153,8 @@ private:
     };
 
     Notice notices_[topicCount];
+    std::atomic<Nanos> period_{0};
+    std::atomic<Nanos> timeout_;
     std::atomic<Nanos> cycledAt_{longAgo};
     std::atomic<Nanos> shotBeganAt_{longAgo};
     std::atomic<std::uint64_t> shot_{0};

@@ -18,7 +18,8 @@ constexpr std::uint64_t shotsReserved = std::uint64_t{1} << 24;
 
 /// Writes `text`, and returns whether the disk has it. With no text it flushes a folder.
 bool writeThrough(const std::string& path, const std::string& text) {
-    const int file = open(path.c_str(), O_CLOEXEC | (text.empty() ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC), 0666);
+    const int file =
+        open(path.c_str(), O_CLOEXEC | O_NONBLOCK | (text.empty() ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC), 0666);
     if (file < 0)
         return false;
     errno = ENOSPC; // what a short write means
@@ -49,7 +50,8 @@ std::uint64_t ShotCounter::at(std::uint64_t cycle) noexcept {
 }
 
 ShotFile::ShotFile(std::string path) : path_(std::move(path)) {
-    const int file = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+    // Opening a FIFO would otherwise wait for ever.
+    const int file = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0 && errno == ENOENT)
         return;
     char buffer[128];

@@ -15,32 +15,33 @@ public:
     BroadcastReader(Slave& slave, Nanos sentAt, Nanos now) : slave_(slave), sentAt_(sentAt), now_(now) {}
 
     void read(const Frame& frame) noexcept {
+        slave_.mentioned_.clear();
         frame.visit(*this);
         // A sum counts the values that follow it too.
-        hasApplied_ = true;
-        frame.visit(*this);
+        for (const Source& source : slave_.mentioned_)
+            slave_.memory_.confirmAll(source.number, source.versionSum, sentAt_ - source.sinceConfirmed);
     }
 
 private:
     void on(const Source& source) noexcept override {
-        source_ = source.number;
-        isOwn_ = source.session == slave_.session_;
-        if (isOwn_ && hasApplied_ && source.roundTrip != 0)
+        const bool isOwn = source.session == slave_.session_;
+        if (isOwn && source.roundTrip != 0)
             slave_.recordRoundTrip(source.roundTrip);
-        if (isOwn_)
+        source_ = source.number;
+        isWanted_ = !isOwn && slave_.isInStep_;
+        if (!isWanted_)
             return;
         slave_.memory_.adopt(source.number, source.session);
-        if (hasApplied_)
-            slave_.memory_.confirmAll(source.number, source.versionSum, sentAt_ - source.sinceConfirmed);
+        slave_.mentioned_.push_back(source);
     }
 
     void on(const Fragment& fragment) noexcept override {
-        if (!hasApplied_ && !isOwn_)
+        if (isWanted_)
             slave_.apply(source_, fragment, sentAt_, false);
     }
 
     void on(const Verdict& verdict) noexcept override {
-        if (hasApplied_ && verdict.session == slave_.session_)
+        if (verdict.session == slave_.session_)
             slave_.accept(verdict, now_);
     }
 
@@ -48,9 +49,12 @@ private:
     const Nanos sentAt_;
     const Nanos now_;
     unsigned source_ = 0;
-    bool isOwn_ = false;
-    bool hasApplied_ = false;
+    bool isWanted_ = false;
 };
+
+Slave::Slave(const Settings& settings, std::uint32_t session) : Protocol(settings, session) {
+    mentioned_.reserve(mostFrameBytes / sourceBytes);
+}
 
 std::size_t Slave::tick(Nanos now, std::uint64_t, std::uint8_t*) noexcept {
     if (number_ != 0)
@@ -62,7 +66,7 @@ bool Slave::follows(const Header& header, Nanos now) noexcept {
     if (header.kind == Kind::Reply)
         return false;
     if (header.kind == Kind::Standby || (header.session == master_ && std::exchange(heardAnother_, false)))
-        notice(SecondMaster, now, "network ", settings_.network, " has a second master");
+        notice(SecondMaster, now, "network ", settings_.networkId, " has a second master");
     if (header.kind == Kind::Standby)
         return false;
     if (header.session == master_)
@@ -77,7 +81,8 @@ bool Slave::follows(const Header& header, Nanos now) noexcept {
     sequence_ = header.sequence - 1;
     timestamp_ = header.timestamp;
     clockOffset_ = now - header.timestamp;
-    timeout_ = settings_.timeoutFor(header.periodOrMaster);
+    isInStep_ = false;
+    setPeriod(header.periodOrMaster);
     seenFromEarlierMasters_ = seen_;
     number_ = 0;
     // The station that it collided with gets to claim its range first.
@@ -102,7 +107,7 @@ std::size_t Slave::handle(const Frame& frame, Nanos now, std::uint8_t* out) noex
     // After a silence of days, the sequence number may have come round.
     if (header.timestamp > timestamp_ && static_cast<std::int32_t>(header.sequence - sequence_) < 0)
         sequence_ = header.sequence - 1;
-    const std::uint32_t cycles = header.sequence - sequence_;
+    const std::uint32_t missed = header.sequence - sequence_ - 1;
     if (!isInOrder(header.sequence, sequence_))
         return 0;
     const Nanos sentAt = localTimeOf(header.timestamp, now);
@@ -112,11 +117,12 @@ std::size_t Slave::handle(const Frame& frame, Nanos now, std::uint8_t* out) noex
     BroadcastReader(*this, sentAt, now).read(frame);
     const std::size_t length = answer(header, now, out);
     // A frame that has waited for longer than the timeout does not say what shot it is now.
-    beginCycle(now, cycles, now - sentAt > timeout() ? 0 : header.shot);
+    beginCycle(now, missed, isInStep_ && now - sentAt <= timeout() ? header.shot : 0);
     return length;
 }
 
 void Slave::accept(const Verdict& verdict, Nanos now) noexcept {
+    isInStep_ |= verdict.answer != Answer::Unknown;
     if (verdict.answer == Answer::Admitted) {
         if (std::exchange(number_, verdict.number) == 0)
             takeWrites(now, true);
@@ -144,7 +150,7 @@ std::size_t Slave::answer(const Header& broadcast, Nanos now, std::uint8_t* out)
     } else {
         return 0;
     }
-    return frame.finish({Kind::Reply, settings_.network, static_cast<std::uint16_t>(number_), session_,
+    return frame.finish({Kind::Reply, settings_.networkId, static_cast<std::uint16_t>(number_), session_,
                          broadcast.sequence, broadcast.timestamp, master_,
                          number_ != 0 ? broadcast.shot : seenFromEarlierMasters_.highest()});
 }

@@ -29,7 +29,7 @@ std::uint64_t shotOfWallClock() {
 
 } // namespace
 
-Station::Station(Settings settings) : link_(settings.interface), incoming_(mostFrameBytes), outgoing_(mostFrameBytes) {
+Station::Station(Settings settings) : link_(settings.interface), outgoing_(mostFrameBytes) {
     if constexpr (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
         throw Error("reflective memory needs a little-endian host");
     if (settings.name.empty())
@@ -38,7 +38,7 @@ Station::Station(Settings settings) : link_(settings.interface), incoming_(mostF
     if (settings.frameBytes == 0)
         settings.frameBytes = std::max(longest, Settings::smallestFrame);
     if (settings.frameBytes > longest)
-        throw Error("frame=" + std::to_string(settings.frameBytes) + " is more than the " + std::to_string(longest) +
+        throw Error("maxFrame=" + std::to_string(settings.frameBytes) + " is more than the " + std::to_string(longest) +
                     " bytes that the MTU of " + settings.interface + " allows");
     if (settings.role == Role::Slave) {
         protocol_ = std::make_unique<Slave>(settings, newSession());
@@ -65,35 +65,65 @@ void Station::run() noexcept {
 
 void Station::runSlave() noexcept {
     while (!stopping_ || !isFinished(MonotonicClock::now())) {
-        if (receive(true))
-            announceCycle();
-        else
-            protocol_->tick(MonotonicClock::now(), 0, outgoing_.data());
+        const bool hasFrame = link_.receive();
+        const Nanos now = MonotonicClock::now();
+        if (hasFrame) {
+            send(protocol_->receive(link_.data(0), link_.size(0), now, outgoing_.data()), link_.sender());
+            announceTick();
+        } else {
+            protocol_->tick(now, 0, outgoing_.data());
+        }
+        pace(now);
     }
 }
 
+/// Between a broadcast and its last answer it only waits and receives. All else is done when the answers are in.
 void Station::runMaster() noexcept {
     const double period = 1e9 / protocol_->settings().rate;
     const Nanos origin = MonotonicClock::now();
+    const auto timeOf = [&](std::uint64_t tick) { return origin + static_cast<Nanos>(tick * period); };
     std::uint64_t next = 0;
-    const auto due = [&] { return origin + static_cast<Nanos>(next * period); };
+    unsigned awaited = 0;
+    bool mayHaveFrames = true;
     for (Nanos now = origin; !stopping_ || !isFinished(now); now = MonotonicClock::now()) {
-        if (now < due()) {
-            if (link_.awaitFrame())
-                receive(false);
-            else if (now = MonotonicClock::now(); now < due())
-                link_.setAlarm(std::min(due(), now + Link::patience));
+        if (awaited == 0 || now >= timeOf(next))
+            pace(now);
+        if (now < timeOf(next)) {
+            link_.setAlarm(next, timeOf(next));
+            if (awaited == 0)
+                link_.setAlarm(next + 1, timeOf(next + 1));
+            mayHaveFrames = link_.awaitFrame();
+            if (mayHaveFrames)
+                awaited -= std::min(awaited, takeAnswers(awaited));
             continue;
         }
         // Answers that are here already belong in this broadcast.
-        for (unsigned count = 0; count < 2 * mostSlaves && receive(false); ++count) {
-        }
-        const auto missed = static_cast<std::uint64_t>((now - due()) / period);
+        for (unsigned count = 0; mayHaveFrames && count < 2 * mostSlaves; count += Link::mostAtOnce)
+            mayHaveFrames = takeAnswers(Link::mostAtOnce) == Link::mostAtOnce;
+        now = MonotonicClock::now();
+        const auto missed = static_cast<std::uint64_t>((now - timeOf(next)) / period);
         next += 1 + missed;
-        link_.setAlarm(std::min(due(), now + Link::patience));
+        link_.setAlarm(next, timeOf(next));
         send(protocol_->tick(MonotonicClock::now(), missed, outgoing_.data()), Link::everyone);
-        announceCycle();
+        announceTick();
+        awaited = protocol_->liveSlaves();
+        mayHaveFrames = true;
     }
+}
+
+unsigned Station::takeAnswers(unsigned most) noexcept {
+    const unsigned count = link_.receiveWaiting(most);
+    for (unsigned index = 0; index < count; ++index)
+        protocol_->receive(link_.data(index), link_.size(index), MonotonicClock::now(), outgoing_.data());
+    return count;
+}
+
+void Station::pace(Nanos now) noexcept {
+    if (!pacer_.isDue(now))
+        return;
+    pacer_.pace();
+    if (pacer_.isOverloaded())
+        protocol_->noticeOverload(now);
 }
 
 /// The last news goes out three times, if the network is there to take it.
@@ -101,16 +131,8 @@ bool Station::isFinished(Nanos now) noexcept {
     if (stopBy_ == noTime || protocol_->hasNews())
         lastCycle_ = protocol_->counters.cycles + 3;
     if (stopBy_ == noTime)
-        stopBy_ = now + std::min(protocol_->timeout(), 200 * millisecond);
+        stopBy_ = now + std::max(4 * protocol_->period(), second);
     return now > stopBy_ || !protocol_->isCycling(now) || protocol_->counters.cycles >= lastCycle_;
-}
-
-bool Station::receive(bool waits) noexcept {
-    Link::Address sender;
-    const std::size_t size = link_.receive(incoming_.data(), incoming_.size(), sender, waits);
-    if (size != 0)
-        send(protocol_->receive(incoming_.data(), size, MonotonicClock::now(), outgoing_.data()), sender);
-    return size != 0;
 }
 
 void Station::send(std::size_t size, const Link::Address& to) noexcept {
@@ -124,19 +146,21 @@ void Station::send(std::size_t size, const Link::Address& to) noexcept {
         protocol_->counters.unsent += 1;
 }
 
-void Station::announceCycle() noexcept {
-    const auto cycles = static_cast<std::uint32_t>(protocol_->counters.cycles);
-    if (announced_.exchange(cycles) != cycles && sleepers_ != 0)
+void Station::announceTick() noexcept {
+    const auto ticks = static_cast<std::uint32_t>(protocol_->counters.ticks);
+    if (announced_.exchange(ticks) != ticks && sleepers_ != 0)
         syscall(SYS_futex, &announced_, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-void Station::awaitCycle(std::uint64_t seen, Nanos timeout) noexcept {
-    const timespec time = toTimespec(std::max<Nanos>(timeout, 0));
+void Station::awaitTick(std::uint64_t seen, Nanos timeout) noexcept {
+    timeout = std::max<Nanos>(timeout, 0);
+    // Not a timespec, which a 32-bit C library may make wider than this system call's.
+    const long time[] = {static_cast<long>(timeout / second), static_cast<long>(timeout % second)};
     ++sleepers_;
     // The count runs ahead of its announcement, so the futex is not asked about `seen` itself.
     const std::uint32_t announced = announced_;
-    if (protocol_->counters.cycles == seen)
-        syscall(SYS_futex, &announced_, FUTEX_WAIT_PRIVATE, announced, &time);
+    if (protocol_->counters.ticks == seen)
+        syscall(SYS_futex, &announced_, FUTEX_WAIT_PRIVATE, announced, time);
     --sleepers_;
 }
 

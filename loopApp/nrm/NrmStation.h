@@ -4,6 +4,7 @@
 
 #include <rtloop/nrm/NrmLink.h>
 #include <rtloop/nrm/NrmMaster.h>
+#include <rtloop/nrm/NrmPacer.h>
 
 namespace rtloop::nrm {
 
@@ -19,8 +20,8 @@ public:
     void run() noexcept;
     void stop() noexcept { stopping_ = true; }
 
-    /// Any thread: waits until `counters.cycles` is no longer `seen`, or for `timeout` at most.
-    void awaitCycle(std::uint64_t seen, Nanos timeout) noexcept;
+    /// Any thread: waits until `counters.ticks` is no longer `seen`, or for `timeout` at most.
+    void awaitTick(std::uint64_t seen, Nanos timeout) noexcept;
 
     // These are for one ordinary thread at a time.
 
@@ -33,20 +34,22 @@ public:
 private:
     void runMaster() noexcept;
     void runSlave() noexcept;
-    bool receive(bool waits) noexcept;
+    unsigned takeAnswers(unsigned most) noexcept;
+    void pace(Nanos now) noexcept;
     void send(std::size_t size, const Link::Address& to) noexcept;
-    void announceCycle() noexcept;
+    void announceTick() noexcept;
     bool isFinished(Nanos now) noexcept;
 
     Link link_;
     std::optional<ShotFile> shotFile_;
     std::unique_ptr<Protocol> protocol_;
     Master* master_ = nullptr;
-    std::vector<std::uint8_t> incoming_, outgoing_;
+    std::vector<std::uint8_t> outgoing_;
+    Pacer pacer_;
     std::atomic<bool> stopping_{false};
     Nanos stopBy_ = noTime;
     std::uint64_t lastCycle_ = 0;
-    /// The futex that awaitCycle() sleeps on: the low half of the cycle count.
+    /// The futex that awaitTick() sleeps on: the low half of the count of ticks.
     std::atomic<std::uint32_t> announced_{0};
     std::atomic<unsigned> sleepers_{0};
     std::atomic<int> sendError_{0};

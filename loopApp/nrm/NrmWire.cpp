@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <rtloop/nrm/NrmCrc.h>
+
 namespace rtloop::nrm {
 namespace {
 
@@ -125,43 +127,7 @@ bool getVerdict(uint32_t number, const uint8_t* at, std::size_t size, Verdict& v
            getRange(at + 8, verdict.asked) && getRange(at + 16, verdict.held) && getName(at + 24, verdict.holder);
 }
 
-constexpr auto crcTable = [] {
-    std::array<uint32_t, 256> table{};
-    for (uint32_t byte = 0; byte < table.size(); ++byte) {
-        table[byte] = byte;
-        for (int bit = 0; bit < 8; ++bit)
-            table[byte] = (table[byte] >> 1) ^ (table[byte] & 1 ? 0x82f63b78 : 0);
-    }
-    return table;
-}();
-
-#ifdef __x86_64__
-[[gnu::target("sse4.2")]] uint32_t crc32cByInstruction(const uint8_t* data, std::size_t size) noexcept {
-    uint64_t crc = UINT32_MAX;
-    for (; size >= 8; data += 8, size -= 8)
-        crc = __builtin_ia32_crc32di(crc, get<uint64_t>(data));
-    for (; size > 0; ++data, --size)
-        crc = __builtin_ia32_crc32qi(crc, *data);
-    return ~crc;
-}
-#endif
-
 } // namespace
-
-uint32_t crc32cByTable(const uint8_t* data, std::size_t size) noexcept {
-    uint32_t crc = UINT32_MAX;
-    for (; size > 0; ++data, --size)
-        crc = (crc >> 8) ^ crcTable[(crc ^ *data) & 0xff];
-    return ~crc;
-}
-
-uint32_t crc32c(const uint8_t* data, std::size_t size) noexcept {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("sse4.2"))
-        return crc32cByInstruction(data, size);
-#endif
-    return crc32cByTable(data, size);
-}
 
 bool Ranges::contain(Range range) const noexcept {
     return std::any_of(begin(), end(), [&](Range owned) { return owned.contains(range); });

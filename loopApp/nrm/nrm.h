@@ -13,7 +13,15 @@ typedef struct NrmStation NrmStation;
 typedef struct NrmWriter NrmWriter;
 
 typedef enum { NRM_U8 = 1, NRM_I8, NRM_U16, NRM_I16, NRM_U32, NRM_I32, NRM_U64, NRM_I64, NRM_F32, NRM_F64 } NrmType;
-typedef enum { NRM_VALID, NRM_NO_DATA, NRM_SILENT, NRM_WITHDRAWN, NRM_WRONG_TYPE, NRM_BUSY } NrmStatus;
+typedef enum {
+    NRM_VALID,
+    NRM_NO_DATA,
+    NRM_SILENT,
+    NRM_WITHDRAWN,
+    NRM_WRONG_TYPE,
+    NRM_BUSY,
+    NRM_BAD_ARGUMENT
+} NrmStatus;
 typedef enum { NRM_STARTING, NRM_ONLINE, NRM_NO_MASTER, NRM_REFUSED, NRM_STANDBY } NrmState;
 
 typedef struct {
@@ -35,9 +43,13 @@ typedef struct {
     char problem[512];                               /* empty while all is well */
 } NrmStatistics;
 
-/* Set-up. On failure these return NULL or -1, and nrmError() gives this thread the reason. */
+/* A function that fails returns NULL, -1 or NRM_BAD_ARGUMENT, and nrmError() then gives this thread the reason.
+ * Those that return a count or a shot give 0 for a NULL station, with the reason too. */
 
-/* Takes the options of nrmCreate, such as "role=slave interface=eth1 owns=0x100:64". */
+/* Set-up. */
+
+/* Takes the options of nrmCreate but for cpu, priority and scanRate, such as "role=slave interface=eth1 owns=0x100:64".
+ */
 NrmStation* nrmOpen(const char* options);
 /* Declares a value of up to `count` elements, before nrmStart. It lives as long as the station. */
 NrmWriter* nrmAddWriter(NrmStation* station, uint32_t offset, NrmType type, size_t count);
@@ -56,11 +68,11 @@ NrmStatus nrmRead(NrmStation* station, uint32_t offset, NrmType type, void* elem
 /* The present shot number, or 0 while there is none. */
 uint64_t nrmShot(NrmStation* station);
 
-/* Waits until the count of cycles differs from `seen`, or for `seconds`. Returns the count. */
+/* Waits until the count of cycles, with those missed, differs from `seen`, or for `seconds`. Returns the count. */
 uint64_t nrmWaitForCycle(NrmStation* station, uint64_t seen, double seconds);
 
 /* Takes a lock, so it is not for real-time threads. */
-void nrmGetStatistics(NrmStation* station, NrmStatistics* statistics);
+int nrmGetStatistics(NrmStation* station, NrmStatistics* statistics);
 
 #ifdef __cplusplus
 }

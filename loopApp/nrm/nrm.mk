@@ -1,6 +1,7 @@
 SRC_DIRS += $(LOOPAPP)/nrm
 
-NRM_PARTS = NrmWire NrmMemory NrmSender NrmSettings NrmShots NrmProtocol NrmMaster NrmSlave NrmLink NrmStation
+NRM_PARTS = NrmCrc NrmWire NrmMemory NrmSender NrmAddress NrmSettings NrmShots NrmProtocol NrmMaster NrmSlave
+NRM_PARTS += NrmLink NrmPacer NrmStation
 HEADERS += $(NRM_PARTS:%=nrm/%.h) nrm/NrmConvert.h nrm/nrm.h
 rtloop_SRCS += $(NRM_PARTS:%=%.cpp)
 

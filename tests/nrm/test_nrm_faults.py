@@ -121,8 +121,10 @@ def test_shots_go_on_from_the_file_or_a_slave_when_the_clock_is_behind(start_pee
         ("role=slave", "interface"),
         ("role=slave interface=eht1", "no such interface"),
         ("role=slave interface=lo", "not an Ethernet interface"),
-        ("role=slave interface=eth1 frame=9000", "1514 bytes that the MTU of eth1 allows"),
+        ("role=slave interface=eth1 maxFrame=9000", "1514 bytes that the MTU of eth1 allows"),
         ("role=slave interface=eth1 own=0:4", "owns"),
+        ("role=slave interfce=eth1", "interfce=eth1: no such option"),
+        (f"{MASTER} interface=eth1 shotFile=/", "cannot be read"),
         (f"{MASTER} interface=eth1 shotFile=no/folder/shots", "cannot be written"),
     ],
 )
@@ -130,6 +132,35 @@ def test_a_bad_option_is_named(lan, options, message):
     result = subprocess.run([*lan.enter, PEER, options, "0"], input="", capture_output=True, text=True, check=False)
     assert result.returncode == 1
     assert message in result.stderr
+
+
+def test_a_wrong_call_fails_with_its_reason(lan):
+    reasons = [
+        "role= is required",
+        "the station is NULL",
+        "a multiple of 4",
+        "0x108:1 overlaps 0x100:16",
+        "the type 11 is none of",
+        "at least one element",
+        "has room for 131038 elements",
+        "the station is NULL",
+        "the writer is NULL",
+        "the elements are NULL",
+        "3 elements are more than the 2",
+        "0x200:16 is outside what the station owns",
+        "the station is NULL",
+        "the type 0 is none of",
+        "the station is NULL",
+        "beyond the 1 MB space",
+        "the station is NULL",
+        "the statistics are NULL",
+        "the station is NULL",
+        "nrmStart has been called already",
+        "nrmStart has been called already",
+    ]
+    lines = subprocess.check_output([*lan.enter, build.built("nrm", "nrmMisuse")], text=True, timeout=TIMEOUT)
+    for line, reason in zip(lines.splitlines(), reasons, strict=True):
+        assert reason in line
 
 
 def test_says_how_to_grant_the_capability(lan):

@@ -1,7 +1,4 @@
-"""Records and loops of IOCs that share a reflective memory.
-
-The IOCs are in a network namespace that this process is not in, so it talks to their shells, or sends a client in.
-"""
+"""Records and loops of IOCs that share a reflective memory."""
 
 import os
 import re
@@ -13,25 +10,13 @@ from pathlib import Path
 import pytest
 
 from harness import build
+from harness.lan import Lan, why_no_lan
+from harness.shell import get, put, wait_for
 from harness.waiting import TIMEOUT, wait_until
 
 MASTER = 'nrmCreate("net", "role=master name=hub interface=eth0 rate=500Hz timeout=500ms {}")\n'
 SLAVE = 'nrmCreate("net", "role=slave name={name} interface=eth{link} owns=0x100:0x4000 timeout=500ms")\n'
-
-
-def get(ioc, name):
-    """The first line of what dbgf prints, without the type and the value in other forms."""
-    text = re.search(r"DBF_\S+: +(.*)", ioc.command(f"dbgf {ioc.prefix}{name}"))[1]
-    return text.split('"')[1] if '"' in text else text.split(" = ")[0].strip()
-
-
-def put(ioc, name, value):
-    ioc.command(f'dbpf {ioc.prefix}{name} "{value}"')
-
-
-def wait_for(ioc, name, wanted):
-    matches = wanted if callable(wanted) else lambda value: value == wanted
-    wait_until(lambda: matches(get(ioc, name)), lambda: f"{name} to be {wanted}; it is {get(ioc, name)}")
+WITH_OWN_HANDLER = ("env", f"LD_PRELOAD={build.built('nrm', 'libnrmHastyHandler.so')}", build.LOOP_IOC)
 
 
 def record(kind, name, link, **fields):
@@ -144,13 +129,85 @@ def test_a_record_with_a_bad_link_is_invalid_and_harmless(station):
         record("aai", "untyped", "0x100 f64"),
         record("aao", "odd", "0x101 f64", FTVL="DOUBLE", NELM=4),
         record("ao", "preset", "0x101 f64", VAL=5, PINI="YES"),
+        record("ai", "lost", "", INP="@nte 0x100 f64"),
+        record("ai", "bare", "", INP="net 0x100 f64"),
     )
     assert "FTVL must be a number type" in ioc.output
     assert get(ioc, "untyped") == ""
     put(ioc, "odd", "[1, 2]")
     assert get(ioc, "odd").split() == ["1", "2"]
-    for name in ("untyped", "odd", "preset"):
+    for name in ("untyped", "odd", "preset", "lost", "bare"):
         assert (get(ioc, f"{name}.SEVR"), get(ioc, f"{name}.STAT")) == ("INVALID", "LINK")
+
+
+def test_a_record_with_a_max_age_notices_a_writer_that_has_stopped(station):
+    slave = station(SLAVE.format(name="bpm", link=1), record("ao", "out", "0x100 f64", VAL=7, SCAN=".1 second"))
+    master = station(
+        MASTER.format(""), record("ai", "reading", "0x100 f64 maxAge=400ms"), record("ai", "setting", "0x100 f64")
+    )
+    wait_for(master, "reading.SEVR", "NO_ALARM")
+    put(slave, "out.SCAN", "Passive")
+    wait_for(master, "reading.STAT", "TIMEOUT")
+    assert [get(master, f"reading.{field}") for field in ("VAL", "SEVR")] == ["7", "INVALID"]
+    assert get(master, "reading.AMSG") == "value is older than maxAge"
+    wait_for(master, "setting.SEVR", "NO_ALARM")
+    put(slave, "out.SCAN", ".1 second")
+    wait_for(master, "reading.SEVR", "NO_ALARM")
+
+
+def test_a_mistake_in_a_command_is_named(station):
+    before = {
+        'nrmCreate("b")': "the argument options is missing",
+        'nrmCreate("b", role=slave, interface=eth2)': "one argument too many",
+        'nrmCreate("NET", "role=slave interface=eth2")': "is taken",
+        'nrmCreate("b", "role=slave interface=eth1")': "net has interface=eth1 and networkId=0 already",
+        'nrmCreate("b", "role=slave interface=eth2 cpu=999")': "no such CPU",
+        'nrmCreate("b", "role=slave interface=eth2 scanrat=5")': "scanRate",
+        'nrmLoadRecords("nte", "X:")': 'no network "nte"',
+        'nrmReport("net", "x")': "level x",
+    }
+    ioc = station(SLAVE.format(name="bpm", link=1), init=False)
+    for line, message in before.items():
+        assert message in ioc.command(line)
+    ioc.command("iocInit")
+    for line in ('nrmCreate("b", "role=slave interface=eth2")', 'nrmLoadRecords("net", "X:")'):
+        assert "iocInit has run" in ioc.command(line)
+
+
+@pytest.mark.parametrize("has_own_handler", [False, True])
+def test_safe_values_leave_before_a_signal_ends_the_ioc(station, has_own_handler):
+    """The network is slow, so an IOC that did not wait for it would be gone before the next cycle."""
+    master = station(
+        'nrmCreate("net", "role=master interface=eth0 rate=4Hz shotRate=4Hz timeout=750ms")\n',
+        record("ai", "in", "0x100 f64"),
+    )
+    slave = station(
+        'nrmCreate("net", "role=slave interface=eth1 owns=0x100:8 timeout=5s")\n'
+        'loopCreate("fb", "rate=100Hz enable=1")\n'
+        'loopAddIo("fb", "net", "nrm", "network=net write=0x100 out0=3 out0.safe=-1 stopped=safe startup=0s")\n',
+        program=WITH_OWN_HANDLER if has_own_handler else (build.LOOP_IOC,),
+    )
+    wait_for(master, "in", "3")
+    slave.process.terminate()
+    assert slave.wait_for_exit() == (signal.SIGTERM if has_own_handler else -signal.SIGTERM)
+    wait_for(master, "in", "-1")
+
+
+def test_a_master_that_cannot_keep_up_rests_and_says_so(start_ioc, tmp_path):
+    """The refresh fills each frame, and no host sends 64 kB to eight ports in 10 µs."""
+    if reason := why_no_lan() or build.why_not_realtime():
+        pytest.skip(reason)
+    (tmp_path / "large.db").write_text(record("aao", "large", "0 f64", FTVL="DOUBLE", NELM=10000))
+    script = 'nrmCreate("net", "role=master interface=eth0 rate=100kHz cpu=$(CPU)")\n'
+    with Lan(9, mtu=65000) as lan:
+        ioc = start_ioc(script + f'dbLoadRecords("{tmp_path}/large.db", "P=$(P)")\n', wrapper=lan.enter)
+        client(lan, "caput", "-a", f"{ioc.prefix}large", "10000", *["1"] * 10000).communicate(timeout=TIMEOUT)
+        ioc.wait_for_output("the station cannot keep up")
+        # Its priority is below the station's, and no kernel setting makes room for that.
+        subprocess.run(
+            ["chrt", "--fifo", "1", "taskset", "-c", str(build.LOOP_CPU), "true"], check=True, timeout=TIMEOUT
+        )
+        ioc.close()
 
 
 def test_an_overlap_and_a_second_master_raise_alarms(station):
@@ -169,14 +226,14 @@ def test_an_overlap_and_a_second_master_raise_alarms(station):
 
 SENSOR = """
 loopCreate("sense", "trigger=net rate=50Hz enable=1")
-loopAddIo("sense", "net", "nrm", "net=net clock=shot write=0x100 outputs=2 out0=3 out1=net.shot startup=20s")
+loopAddIo("sense", "net", "nrm", "network=net clock=shot write=0x100 outputs=2 out0=3 out1=net.shot startup=20s")
 loopLoadRecords("sense", "$(P)")
 """
 USER = """
 loopCreate("use", "trigger=net rate=500Hz enable=1 timeout=10s")
-loopAddIo("use", "net", "nrm", "net=net read=0x100 inputs=2 startup=20s")
+loopAddIo("use", "net", "nrm", "network=net read=0x100 inputs=2 startup=20s")
 loopAddIo("use", "daq", "sim", "ao0=net.in0 ao0.safe=-1")
-loopAddBlock("use", "cap", "capture", "signals=net.shot,net.inShot,net.in1 samples=100")
+loopAddBlock("use", "cap", "capture", "signals=net.inShot,net.in1 samples=100")
 loopLoadRecords("use", "$(P)")
 """
 
@@ -215,7 +272,8 @@ def test_a_loop_follows_the_network_and_goes_safe_without_it(lan, station):
     put(user, "cap:Trigger", 1)
     wait_for(user, "cap:Data2.NORD", "100")
     printed = client(lan, "caget", "-t", "-f", "0", *(f"{user.prefix}cap:Data{n}" for n in range(3))).communicate()[0]
-    shots, in_shots, sent = ([int(word) for word in line.split()[1:]] for line in printed.splitlines())
+    in_shots, sent, shots = ([int(word) for word in line.split()[1:]] for line in printed.splitlines())
+    assert get(user, "cap:Data2.DESC") == "net.shot"
     assert shots == sorted(shots)
     assert 10**14 < shots[0] < shots[-1]
     wait_for(user, "Shot", lambda shot: int(shot) >= shots[-1])
@@ -236,7 +294,7 @@ def test_a_loop_follows_the_network_and_goes_safe_without_it(lan, station):
 def test_a_timed_loop_notices_old_and_silent_inputs(station):
     loops = "".join(
         f'loopCreate("{name}", "rate=100Hz enable=1")\n'
-        f'loopAddIo("{name}", "net", "nrm", "net=net read=0x100 {options}")\n'
+        f'loopAddIo("{name}", "net", "nrm", "network=net read=0x100 {options}")\n'
         f'loopLoadRecords("{name}", "$(P){name}:")\n'
         for name, options in (("setting", "maxAge=none startup=20s"), ("fresh", "maxAge=200ms startup=0s"))
     )
@@ -251,13 +309,13 @@ def test_a_timed_loop_notices_old_and_silent_inputs(station):
 
 def test_mistakes_in_a_loop_are_named(station):
     mistakes = {
-        "net=nte": 'no network "nte"',
-        "net=net write=0 out0=1": "0x0:8 is outside what net owns",
-        "net=net write=0x100 out0=1 out0.safe=2": "need stopped=safe",
-        "net=net write=0x200 outputs=2 out0=1": "out1 is not wired",
-        "net=net inputs=3": "the inputs need an offset",
-        "net=net write=0x100 writeType=u8 out0=1 out0.max=300": "from 0 to 255",
-        "net=net read=0xffffc": "has room for 0",
+        "network=nte": 'no network "nte"',
+        "network=net write=0 out0=1": "0x0:8 is outside what net owns",
+        "network=net write=0x100 out0=1 out0.safe=2": "need stopped=safe",
+        "network=net write=0x200 outputs=2 out0=1": "out1 is not wired",
+        "network=net inputs=3": "the inputs need an offset",
+        "network=net write=0x100 writeType=u8 out0=1 out0.max=300": "from 0 to 255",
+        "network=net read=0xffffc": "has room for 0",
     }
     script = SLAVE.format(name="bpm", link=1)
     for n, options in enumerate(mistakes):

@@ -41,15 +41,16 @@ class NrmIo final : public Io {
     }
 
     void declare(Declaration& node) override {
-        networkName_ = node.option("net", Spec::text().length(1, 40).required(), "The name given to nrmCreate").text;
+        networkName_ =
+            node.option("network", Spec::text().length(1, 40).required(), "The name given to nrmCreate").text;
         read_ = declareArea(node, "read", "inputs");
         write_ = declareArea(node, "write", "outputs");
         clock_ = node.option("clock", Spec::choice({"cycle", "shot"}), "What makes a tick, if this is the trigger")
                      .choice<Clock>();
         const Value maxAge =
-            node.option("maxAge", Spec::number().unit("s").range(1e-6, 3600).orWord("none"),
+            node.option("maxAge", nrm::maxAgeSpec(),
                         "An input that was written longer ago is invalid. By default the network's timeout");
-        maxAge_ = !maxAge.given ? noTime : maxAge.text.empty() ? toNanos(maxAge.number) : INT64_MAX;
+        maxAge_ = maxAge.given ? nrm::maxAgeOf(maxAge) : noTime;
         faultsWhenInvalid_ = node.option("onInvalid", Spec::choice({"fault", "nan"}),
                                          "An invalid input is NaN. `fault` also takes the loop to its safe state")
                                  .integer() == 0;
@@ -217,12 +218,12 @@ class NrmIo final : public Io {
 
     Waited waitForTick(Nanos timeout, Tick& tick) override {
         const nrm::Counters& counters = protocol().counters;
-        const nrm::Counter& ticks = clock_ == Clock::Shot ? counters.shots : counters.cycles;
+        const nrm::Counter& ticks = clock_ == Clock::Shot ? counters.shots : counters.ticks;
         if (ticksSeen_ == noTicks)
             ticksSeen_ = ticks;
         Nanos now = MonotonicClock::now();
         for (const Nanos deadline = now + timeout; now < deadline; now = MonotonicClock::now()) {
-            const std::uint64_t cycles = counters.cycles;
+            const std::uint64_t networkTicks = counters.ticks;
             if (const std::uint64_t count = ticks; count != ticksSeen_) {
                 tick.missed = count - std::exchange(ticksSeen_, count) - 1;
                 const Nanos newest = clock_ == Clock::Shot ? protocol().shotBeganAt() : protocol().cycledAt();
@@ -230,7 +231,7 @@ class NrmIo final : public Io {
                 return Waited::Tick;
             }
             if (!spins_)
-                network_->station().awaitCycle(cycles, deadline - now);
+                network_->station().awaitTick(networkTicks, deadline - now);
         }
         if (!protocol().isCycling(now)) {
             invalidateInputs();

@@ -11,18 +11,18 @@
 namespace rtloop::nrm {
 namespace {
 
-const Command create{
-    "nrmCreate",
-    {"network", "options"},
-    "Makes this IOC a station of a reflective memory, on a dedicated Ethernet network.\n"
-    "Required: role=master|slave, interface, and a master's rate.\n"
-    "Optional: owns, name, network, frame, timeout, cpu, priority, scan; on a master shotRate, shotFile.\n"
-    "Examples: nrmCreate(\"net\", \"role=master interface=eth1 rate=10kHz\")\n"
-    "          nrmCreate(\"net\", \"role=slave interface=eth1 owns=0x100:64\")\n",
-    [](const Arguments& arguments) {
-        arguments.require(2);
-        withContext(arguments[0], [&] { Network::create(arguments[0], arguments[1]); });
-    }};
+const Command create{"nrmCreate",
+                     {"network", "options"},
+                     "Makes this IOC a station of a reflective memory, on a dedicated Ethernet network.\n"
+                     "Required: role=master|slave, interface, and a master's rate.\n"
+                     "Optional: owns, name, networkId, maxFrame, timeout, cpu, priority, scanRate;\n"
+                     "          on a master shotRate, shotFile.\n"
+                     "Examples: nrmCreate(\"net\", \"role=master interface=eth1 rate=10kHz\")\n"
+                     "          nrmCreate(\"net\", \"role=slave interface=eth1 owns=0x100:64\")\n",
+                     [](const Arguments& arguments) {
+                         arguments.require(2);
+                         withContext(arguments[0], [&] { Network::create(arguments[0], arguments[1]); });
+                     }};
 
 const Command loadStationRecords{"nrmLoadRecords",
                                  {"network", "prefix"},
@@ -39,7 +39,9 @@ const Command report{
     "Prints the state and counts of a station, or of all if it is left out or \"\". Level 1 adds what it writes.\n",
     [](const Arguments& arguments) {
         arguments.require(0);
-        const int level = arguments[1].empty() ? 0 : Spec::integer().atLeast(0).parse(arguments[1]).integer();
+        const int level = withContext("level " + arguments[1], [&] {
+            return arguments[1].empty() ? 0 : Spec::integer().atLeast(0).parse(arguments[1]).integer();
+        });
         for (Network* network : arguments[0].empty() ? Network::all() : std::vector{&Network::find(arguments[0])})
             std::fputs(network->report(level).c_str(), epicsGetStdout());
         if (Network::all().empty())

@@ -1,5 +1,7 @@
 #include "NrmNetwork.h"
 
+#include <utility>
+
 #include <initHooks.h>
 #include <iocInit.h>
 
@@ -10,6 +12,7 @@
 #include <rtloop/options/Numbers.h>
 
 #include "LoopThread.h"
+#include "Termination.h"
 
 namespace rtloop::nrm {
 namespace {
@@ -23,17 +26,45 @@ std::string listOf(const Ranges& ranges) {
     return texts.empty() ? "nothing" : joined(texts, ",");
 }
 
+void requireOwnInterface(const Settings& wanted) {
+    for (Network* other : networks)
+        if (const Settings& settings = other->protocol().settings();
+            settings.interface == wanted.interface && settings.networkId == wanted.networkId)
+            throw Error("the network " + other->port().name() + " has interface=" + wanted.interface +
+                        " and networkId=" + std::to_string(wanted.networkId) + " already: change one of them");
+}
+
 } // namespace
 
 /// A station starts before the loops, and stops after they have written their safe values.
 struct NetworkHooks {
     static void announce(initHookState state) {
+        // The loops' hook runs before this one, and so their actions come first too.
+        static bool watchesSignals = false;
+        if (state == initHookAfterIocBuilt)
+            forEach(&Network::start);
+        else if (state == initHookAfterIocRunning && !std::exchange(watchesSignals, true))
+            onTermination(sendLastWrites);
+        else if (state == initHookAtShutdown) {
+            sendLastWrites();
+            forEach(&Network::stopServing);
+        }
+    }
+
+    /// A signal and the shell may both come here, and neither may end the process before it is done.
+    static void sendLastWrites() {
+        static auto& mutex = *new Mutex;
+        const Lock lock(mutex);
+        for (Network* network : networks)
+            network->station_->stop();
+        for (Network* network : networks)
+            network->runner_.reset();
+    }
+
+    static void forEach(void (Network::*step)()) {
         for (Network* network : networks) {
             try {
-                if (state == initHookAfterIocBuilt)
-                    network->start();
-                else if (state == initHookAtShutdown)
-                    network->stop();
+                (network->*step)();
             } catch (const std::exception& error) {
                 printMessage("nrm " + network->port().name() + ": ERROR: " + error.what());
             }
@@ -45,16 +76,16 @@ Network& Network::create(const std::string& name, const std::string& text) {
     if (getIocState() != iocVoid)
         throw Error("iocInit has run: move this line before it");
     Options options(text);
-    const Settings settings = Settings::read(options);
     LoopOptions place;
     if (const Value cpu = options.read("cpu", Spec::integer().range(0, 1023).orWord("last"), "For the thread");
         cpu.given)
         place.cpu = cpu.text.empty() ? cpu.integer() : LoopOptions::lastCpu;
     const unsigned priority =
         options.read("priority", Spec::integer(LoopOptions::defaultPriority + 1).range(0, 99), "EPICS scale").integer();
-    const double scan = options.read("scan", Spec::number(200).unit("Hz").range(0.1, 10000), "Of I/O Intr").number;
-    options.refuseUnknown();
+    const double scan = options.read("scanRate", Spec::number(200).unit("Hz").range(0.1, 10000), "Of I/O Intr").number;
+    const Settings settings = Settings::read(options);
     const Threads threads{chosenCpu(place), priority, toNanos(1 / scan)};
+    requireOwnInterface(settings);
 
     auto* const network = new Network(name, std::make_unique<Station>(settings), threads);
     if (networks.empty())
@@ -86,7 +117,7 @@ Network::Network(const std::string& name, std::unique_ptr<Station> station, Thre
 }
 
 Writer& Network::addWriter(std::uint32_t offset, Type type, std::size_t count, const std::string& user) {
-    if (runner_)
+    if (hasStarted_)
         throw Error("the station runs already, and takes no more writers");
     Writer& writer = protocol().addWriter(offset, type, count, user);
     writers_.push_back(RangeText(writer.range()).string() + " " + typeNames()[unsigned(type) - 1] + " <- " + user +
@@ -100,6 +131,7 @@ std::string Network::whyNotOwned(Range range) {
 }
 
 void Network::start() {
+    hasStarted_ = true;
     const std::string& name = port_.name();
     runner_ = std::make_unique<Thread>("nrm-" + name, threads_.priority, [this] {
         if (threads_.cpu >= 0)
@@ -121,11 +153,9 @@ void Network::start() {
                                                 });
 }
 
-void Network::stop() {
+void Network::stopServing() {
     scanner_.reset();
     maintainer_.reset();
-    station_->stop();
-    runner_.reset();
 }
 
 Nanos Network::update() {

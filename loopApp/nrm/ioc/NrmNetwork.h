@@ -21,7 +21,7 @@ public:
 
     /// These two are for set-up, which ends when iocInit has initialised the records.
     Writer& addWriter(std::uint32_t offset, Type type, std::size_t count, const std::string& user);
-    /// Has an ordinary thread call `scan` at the rate of the option `scan`.
+    /// Has an ordinary thread call `scan` at the rate of the option `scanRate`.
     void addScan(std::function<void(Nanos now)> scan) { scans_.push_back(std::move(scan)); }
 
     /// Why a write to `range` is dropped.
@@ -38,7 +38,7 @@ private:
 
     Network(const std::string& name, std::unique_ptr<Station> station, Threads threads);
     void start();
-    void stop();
+    void stopServing();
     Nanos update();
 
     std::unique_ptr<Station> station_;
@@ -49,6 +49,7 @@ private:
     std::vector<std::function<void(Nanos)>> scans_;
     std::vector<std::string> writers_;
     std::string problemsLogged_;
+    bool hasStarted_ = false;
     std::unique_ptr<Thread> runner_;
     std::unique_ptr<PeriodicThread> maintainer_, scanner_;
 };

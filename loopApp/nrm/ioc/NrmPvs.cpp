@@ -19,8 +19,8 @@ StationPvs::StationPvs(PvTable& table, Station& station, Mutex& mutex)
         counts_.push_back({table.add(name, Pv::Type::Int64), [&total]() -> std::uint64_t { return total; }, 0});
         table.addTemplate("nrmCount.template", {{"NAME", name}, {"DESC", help}});
     };
-    addCount("Cycles", counters.cycles, "Cycles, with those missed or lost");
-    addCount("Missed", counters.missed, "Cycles that the master was too late for");
+    addCount("Cycles", counters.cycles, "Cycles that it took part in");
+    addCount("Missed", counters.missed, "Cycles that passed without it");
     addCount("Lost", counters.lost, "Frames that did not come in their turn");
     addCount("Late", counters.late, "Frames that came after their cycle");
     addCount("Duplicate", counters.duplicate, "Frames that came twice");

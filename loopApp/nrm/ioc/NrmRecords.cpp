@@ -1,4 +1,5 @@
 // DTYP "nrm": records that read and write the reflective memory. They are the same with and without asyn.
+#include <tuple>
 #include <utility>
 
 #include <aaiRecord.h>
@@ -26,8 +27,8 @@
 #include <rtloop/ioc/Command.h>
 #include <rtloop/nrm/NrmConvert.h>
 #include <rtloop/options/Error.h>
-#include <rtloop/options/Names.h>
 
+#include "BadLink.h"
 #include "NrmNetwork.h"
 
 #include <epicsExport.h>
@@ -45,25 +46,21 @@ constexpr bool isArray = isOneOf<Record, waveformRecord, aaiRecord, aaoRecord>;
 template <typename Record>
 constexpr long noConversion = isOneOf<Record, aiRecord, aoRecord, biRecord, boRecord, mbbiRecord, mbboRecord> ? 2 : 0;
 
-/// What a record is attached to, from "NETWORK OFFSET TYPE".
+/// What a record is attached to.
 struct Attachment {
-    Attachment(std::string text, std::uint32_t elementCount) : count(elementCount) {
-        std::replace(text.begin(), text.end(), '\t', ' ');
-        std::vector<std::string> words = split(text, ' ');
-        words.erase(std::remove(words.begin(), words.end(), ""), words.end());
-        if (words.size() != 3)
-            throw Error("accepted is @NETWORK OFFSET TYPE, as in \"@net 0x100 f64\"");
-        network = &Network::find(words[0]);
-        offset = parseOffset(words[1]);
-        type = parseType(words[2]);
-        elements.resize(rangeOf(offset, type, count).bytes);
+    Attachment(const RecordAddress& address, std::uint32_t elementCount)
+        : network(&Network::find(address.network)), offset(address.offset), type(address.type), count(elementCount),
+          maxAge(address.maxAge), elements(rangeOf(offset, type, count).bytes) {}
+
+    bool isTooOld(const Sample& sample, Nanos now) const {
+        return sample.status == Status::Valid && now - sample.writtenAt > maxAge;
     }
 
     void scanIfChanged(const dbCommon& record, Nanos now) {
         if (!isScanned)
             return;
         const Sample sample = network->protocol().read(offset, type, count, nullptr, now);
-        const std::pair present{sample.serial, sample.status};
+        const std::tuple present{sample.serial, sample.status, isTooOld(sample, now)};
         // Nothing is scanned while the IOC is not running.
         if (present != scanned && scanIoImmediate(scan, record.prio) != 0)
             scanned = present;
@@ -73,11 +70,12 @@ struct Attachment {
     std::uint32_t offset;
     Type type;
     std::uint32_t count;
+    Nanos maxAge;
     std::vector<std::uint8_t> elements;
     Writer* writer = nullptr;
     IOSCANPVT scan = nullptr;
     std::atomic<bool> isScanned{false};
-    std::optional<std::pair<std::uint64_t, Status>> scanned;
+    std::optional<std::tuple<std::uint64_t, Status, bool>> scanned;
 };
 
 template <typename Record>
@@ -118,7 +116,7 @@ long initialise(dbCommon* common) {
             typeOfField(record.ftvl);
             count = record.nelm;
         }
-        auto link = std::make_unique<Attachment>(text, count);
+        auto link = std::make_unique<Attachment>(RecordAddress::parse(text, forWriting), count);
         if (forWriting) {
             link->writer = &link->network->addWriter(link->offset, link->type, count, record.name);
             if (!link->writer->isOwned())
@@ -131,12 +129,7 @@ long initialise(dbCommon* common) {
         }
         record.dpvt = link.release();
     } catch (const std::exception& error) {
-        printMessage(std::string(record.name) + ": ERROR: @" + text + ": " + error.what());
-        record.pact = 1; // it then never processes, and keeps this alarm
-        record.stat = LINK_ALARM;
-        record.sevr = INVALID_ALARM;
-        // After an error aai and aao would make no buffer, and the first client would crash the IOC.
-        return isArray<Record> ? 0 : S_dev_badInpType;
+        return refuseLink(*common, error);
     }
     return forWriting ? noConversion<Record> : 0;
 }
@@ -174,6 +167,8 @@ long read(Record* record) {
     if (sample.status != Status::Valid)
         recGblSetSevrMsg(record, sample.status == Status::Silent ? COMM_ALARM : READ_ALARM, INVALID_ALARM, "value %s",
                          describe(sample.status));
+    else if (link.isTooOld(sample, now))
+        recGblSetSevrMsg(record, TIMEOUT_ALARM, INVALID_ALARM, "value is older than maxAge");
     if (sample.count > 0) {
         record->udf = 0;
         record->utag = sample.shot;

@@ -19,7 +19,7 @@ class PermitBlock final : public Block {
         node.parameter(maxLoss_, "maxLoss", Spec::number().positive().required(), "Largest difference of the charges");
         node.parameter(maxSkipped_, "maxSkipped", Spec::integer(0).atLeast(0), "Shots in a row that may go unchecked");
         frequency_ = node.option("frequency", Spec::number(50).unit("Hz").positive(), "Of the keep-alive").number;
-        node.button(reset_, "reset", "Clear the latch, if the cause has gone");
+        node.button(clearTrip_, "clearTrip", "Clear the latch, if the cause has gone");
         node.output(out_, "out", "1 permits the beam; 0 is latched");
         node.output(cause_, "cause", "Why it dropped. 1 waveform, 2 charge loss, 3 invalid input, 4 skipped shots")
             .alarmsWhenSet(Severity::Major);
@@ -41,7 +41,7 @@ class PermitBlock final : public Block {
         const Cause found = examine();
         if (std::isfinite(shot_.value()))
             checked_.set(shot_.value());
-        if (reset_.pressed() && found == None)
+        if (clearTrip_.pressed() && found == None)
             cause_.set(None);
         if (found != None && cause_[0] == None) {
             cause_.set(found);
@@ -70,7 +70,7 @@ class PermitBlock final : public Block {
 
     Input waveform_, upstream_, downstream_, shot_;
     Parameter threshold_, maxLoss_, maxSkipped_;
-    Button reset_;
+    Button clearTrip_;
     Output out_, cause_, tripShot_, checked_, peak_, loss_, keepAlive_;
     double frequency_ = 0;
     double rate_ = 0;

@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include <rtloop/nrm/NrmCrc.h>
+
 #include "SimNetwork.h"
 
 namespace rtloop::nrm::test {

@@ -14,7 +14,6 @@ using Bytes = std::vector<std::uint8_t>;
 inline Settings settingsOf(const std::string& text) {
     Options options("interface=sim " + text);
     Settings settings = Settings::read(options);
-    options.refuseUnknown();
     if (settings.frameBytes == 0)
         settings.frameBytes = 1514;
     return settings;

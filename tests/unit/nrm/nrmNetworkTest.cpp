@@ -1,5 +1,6 @@
 #include "Checks.h"
 #include "FrameTarget.h"
+#include "TextTarget.h"
 
 using namespace rtloop;
 using namespace rtloop::nrm;
@@ -101,6 +102,43 @@ void framesThatWaitedAreNotFresh() {
     }
 }
 
+void aNewMastersFramesThatWaitedAreNotFresh() {
+    for (const bool isRestart : {false, true}) {
+        SimNetwork net;
+        populate(net);
+        net.start(isRestart ? master : first);
+        net.hosts[first].isFrozen = true;
+        net.run(700);
+        net.hosts[first].isFrozen = false;
+        net.run(1);
+        testOk(net.wrongReads == 0, "%d queued values passed for fresh", int(net.wrongReads));
+        expectToHeal(net, "stopped before it heard the master");
+    }
+}
+
+void aSlaveSaysThatItsTimeoutIsTooShort() {
+    SimNetwork net;
+    net.add("role=master rate=1kHz");
+    net.add("role=slave timeout=2ms");
+    net.add("role=slave timeout=3ms");
+    net.startAll();
+    net.run(200);
+    testContains(net.problems(first), "timeout=2 ms is less than three of the master's periods of 1 ms");
+    testOk1(net.problems(other).empty());
+}
+
+void cyclesAndMissedOnesMakeTheTicks() {
+    SimNetwork net;
+    populate(net);
+    const Counters& counters = net[first].counters;
+    const std::uint64_t cycles = counters.cycles;
+    net.hosts[first].isLinked = false;
+    net.run(7);
+    net.hosts[first].isLinked = true;
+    net.run(3);
+    testOk1(counters.cycles == cycles + 3 && counters.missed == 7 && counters.ticks == cycles + 10);
+}
+
 void aRestartedMasterKeepsTheSlavesData() {
     SimNetwork net;
     populate(net);
@@ -157,7 +195,7 @@ void anythingAtAnyTime() {
 
 void theWholeSpaceReachesALateStation() {
     SimNetwork net;
-    net.add("role=master rate=1kHz frame=9014");
+    net.add("role=master rate=1kHz maxFrame=9014");
     net.add("role=slave");
     std::vector<std::uint32_t> data(spaceBytes / 4), copy(data.size());
     for (std::size_t index = 0; index < data.size(); ++index)
@@ -283,11 +321,28 @@ void aSecondMasterRaisesAnAlarm() {
 
 void anotherNetworkIsIgnored() {
     SimNetwork net;
-    net.add("role=master rate=1kHz network=7");
-    net.add("role=slave network=8");
+    net.add("role=master rate=1kHz networkId=7");
+    net.add("role=slave networkId=8");
     net.startAll();
     net.run(200);
     testOk1(net[first].counters.foreign > 90 && net[first].counters.cycles == 0 && net[master].liveSlaves() == 0);
+}
+
+void mutatedTextsAreTakenOrRefused() {
+    Noise noise(11);
+    const auto below = [&](std::size_t limit) { return std::min<std::size_t>(noise.uniform() * limit, limit - 1); };
+    constexpr unsigned rounds = 5000;
+    unsigned survived = 0;
+    TextTarget target;
+    for (unsigned round = 0; round < rounds; ++round) {
+        std::string text = TextTarget::examples[below(std::size(TextTarget::examples))];
+        constexpr std::string_view letters = "0123456789xe-.,:= \t'[$(\xb5";
+        for (std::size_t changes = 1 + below(3); changes > 0; --changes)
+            text.replace(below(text.size()), below(3), 1, letters[below(letters.size())]);
+        survived += target.survives(text);
+    }
+    testOk(survived == rounds && target.accepted > rounds / 100 && target.accepted < rounds / 2,
+           "%u of %u survived, and the parsers took %u", survived, rounds, target.accepted);
 }
 
 void mutatedFramesDoNoHarm() {
@@ -312,8 +367,10 @@ void mutatedFramesDoNoHarm() {
 
 MAIN(nrmNetworkTest) {
     return runAll({aCleanNetworkCarriesAWriteInTwoBroadcasts, eachFaultIsCountedAndHeals, aLinkGoesDownAndUp,
-                   framesThatWaitedAreNotFresh, aRestartedMasterKeepsTheSlavesData, shotsThatNoSlaveSawAreNotReused,
-                   anythingAtAnyTime, theWholeSpaceReachesALateStation, busyWritersStarveNobody, manyStationsJoin,
+                   framesThatWaitedAreNotFresh, aNewMastersFramesThatWaitedAreNotFresh,
+                   aSlaveSaysThatItsTimeoutIsTooShort, cyclesAndMissedOnesMakeTheTicks,
+                   aRestartedMasterKeepsTheSlavesData, shotsThatNoSlaveSawAreNotReused, anythingAtAnyTime,
+                   theWholeSpaceReachesALateStation, busyWritersStarveNobody, manyStationsJoin,
                    anOverlapIsRefusedByName, aWriteOutsideTheRangesIsDropped, aSecondMasterRaisesAnAlarm,
-                   anotherNetworkIsIgnored, mutatedFramesDoNoHarm});
+                   anotherNetworkIsIgnored, mutatedTextsAreTakenOrRefused, mutatedFramesDoNoHarm});
 }

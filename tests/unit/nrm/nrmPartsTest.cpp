@@ -1,9 +1,12 @@
 #include <cstdio>
+#include <sys/stat.h>
 #include <thread>
 #include <unistd.h>
 #include <utility>
 
 #include <rtloop/nrm/NrmConvert.h>
+#include <rtloop/nrm/NrmCrc.h>
+#include <rtloop/nrm/NrmPacer.h>
 
 #include "Rig.h"
 #include "SimNetwork.h"
@@ -61,11 +64,25 @@ struct Copier final : nrm::SegmentVisitor {
     nrm::FrameWriter frame{buffer.data(), buffer.size()};
 };
 
+void theCrcIsCrc32c() {
+    const auto* const digits = reinterpret_cast<const std::uint8_t*>("123456789");
+    testOk(nrm::crc32c(digits, 9) == 0xe3069283, "CRC-32C's check value");
+    Noise noise(5);
+    Bytes data{0};
+    std::uint32_t bitByBit = UINT32_MAX;
+    int wrong = 0;
+    for (std::size_t size = 0; size < 300; ++size) {
+        wrong +=
+            nrm::crc32c(data.data() + 1, size) != ~bitByBit || nrm::crc32cByTable(data.data() + 1, size) != ~bitByBit;
+        bitByBit ^= data.emplace_back(static_cast<std::uint8_t>(noise.uniform() * 255));
+        for (int bit = 0; bit < 8; ++bit)
+            bitByBit = (bitByBit >> 1) ^ (bitByBit & 1 ? 0x82f63b78 : 0);
+    }
+    testOk(wrong == 0, "and at every length, off any alignment");
+}
+
 void theTestVectorsHold() {
     using namespace nrm;
-    const auto* const digits = reinterpret_cast<const std::uint8_t*>("123456789");
-    testOk(crc32c(digits, 9) == 0xe3069283 && crc32cByTable(digits, 9) == 0xe3069283, "CRC-32C's check value");
-
     constexpr std::uint64_t shot = 176000000000000;
     const double number = 1.5;
     const std::uint8_t three[] = {1, 2, 3}, four[] = {5, 0, 6, 0};
@@ -162,8 +179,16 @@ void optionsAreChecked() {
     testOk(owns.count == 2 && owns.each[0].offset == 256 && owns.each[0].bytes == 80, "ranges that touch are joined");
     for (const auto& [text, message] : {std::pair("", "role"),
                                         {"role=master", "needs rate="},
+                                        {"role=master rat=1kHz", "rat=1kHz: no such option"},
+                                        {"rol=slave", "rol=slave: no such option"},
+                                        {"role=master rate=-1kHz", "from 1 Hz to 100 kHz"},
+                                        {"role=master rate=nan", "rate=nan"},
+                                        {"role=slave timeout=5", "timeout=5"},
+                                        {"role=slave networkId=65536", "0 to 65535"},
+                                        {"role=slave name='a b'", "ASCII letters"},
+                                        {"role=slave name=$(IOC)", "not expanded"},
                                         {"role=slave rate=1kHz", "the master's options"},
-                                        {"role=master rate=10Hz", "shotRate=50 Hz is above rate=10 Hz"},
+                                        {"role=master rate=10Hz", "shotRate=50 Hz, the default, is above rate=10 Hz"},
                                         {"role=master rate=100Hz timeout=20ms", "three periods"},
                                         {"role=slave owns=0x100", "OFFSET:BYTES"},
                                         {"role=slave owns=0x102:4", "a multiple of 4"},
@@ -171,12 +196,69 @@ void optionsAreChecked() {
                                         {"role=slave owns=-4:4", "cannot be an offset"},
                                         {"role=slave owns=0xffffc:8", "from 4 to 4"},
                                         {"role=slave owns=0:8,4:8", "0x0:8 overlaps 0x4:8"},
-                                        {"role=slave frame=100", "256"}})
+                                        {"role=slave maxFrame=100", "256"}})
         testRefused(message, [text = text] { settingsOf(text); });
     testRefused("interface", [] {
         Options options("role=slave");
         nrm::Settings::read(options);
     });
+}
+
+void linksAreChecked() {
+    using nrm::RecordAddress;
+    const RecordAddress address = RecordAddress::parse(" net\t0X104  I16 maxage = 2.5 ms", false);
+    testOk1(address.network == "net" && address.offset == 260 && address.type == nrm::Type::I16 &&
+            address.maxAge == 2500 * microsecond);
+    testOk1(RecordAddress::parse("net 0 f64", true).maxAge == nrm::anyAge &&
+            RecordAddress::parse("net 0 f64 maxAge=none", false).maxAge == nrm::anyAge);
+    for (const auto& [text, message] : {std::pair("", "the network is missing"),
+                                        {"net", "the offset is missing"},
+                                        {"net 0x100 maxAge=1s", "the type is missing"},
+                                        {"net f64 0x100", "\"f64\" cannot be an offset"},
+                                        {"net 0x100000 f64", "from 0 to 1048572"},
+                                        {"net 0x100 f63", "no type \"f63\""},
+                                        {"net 0x100 f64 8", "\"8\" is not an option"},
+                                        {"net 0x100 f64 maxAeg=1s", "maxAge"},
+                                        {"net 0x100 f64 maxAge=1", "maxAge=1"},
+                                        {"net 0x100 f64 maxAge=-1s", "from 1 µs to 3600 s"}})
+        testRefused(message, [text = text] { RecordAddress::parse(text, false); });
+    testRefused("records that read", [] { RecordAddress::parse("net 0 f64 maxAge=1s", true); });
+}
+
+/// A thread that works for `work` and then sleeps for `idle`, over a second. Its pacer is told `seenShare` of the work.
+struct PacedThread {
+    PacedThread(Nanos start, Nanos work, Nanos idle, double seenShare = 1) {
+        for (nrm::Pacer::Usage usage{start, 0, 0}; usage.time < start + second;) {
+            usage = {usage.time + work + idle, usage.cpuTime + static_cast<Nanos>(work * seenShare),
+                     usage.sleeps + (idle > 0 ? 1 : 0)};
+            if (!pacer.isDue(usage.time))
+                continue;
+            if (const Nanos until = pacer.judge(usage); until != noTime) {
+                rested += until - std::exchange(usage.time, until);
+                ++usage.sleeps;
+                lastRestEnded = until;
+            }
+            pacer.beginSlot(usage);
+        }
+    }
+
+    nrm::Pacer pacer;
+    Nanos rested = 0;
+    Nanos lastRestEnded = 0;
+};
+
+void aThreadRestsOnlyIfItsWorkNeverEnds() {
+    for (const Nanos idle : {15 * microsecond, 10 * millisecond}) {
+        const PacedThread keepsUp(second, 85 * microsecond, idle);
+        testOk(keepsUp.rested == 0 && !keepsUp.pacer.isOverloaded(), "one that keeps up is left alone");
+    }
+    for (const PacedThread& busy :
+         {PacedThread(second, 7 * microsecond, 0), PacedThread(1234567, 20 * microsecond, 1000),
+          PacedThread(7654321, 13 * microsecond, 0, 0.3)}) {
+        testNear(toSeconds(busy.rested), 0.2, "a busy one rests a fifth of the time", 0.01);
+        testOk(busy.pacer.isOverloaded() && busy.lastRestEnded % nrm::Pacer::slot == 0, "together with any other");
+    }
+    testOk(PacedThread(second, 3 * millisecond, 0).rested > 50 * millisecond, "even if its work comes in long pieces");
 }
 
 void numbersConvertOrAreRefused() {
@@ -200,6 +282,9 @@ void theShotFileStaysAhead() {
     testOk(counter.at(0) == limit - 1 && counter.at(19) == limit - 1 && counter.at(20) == 0, "none beyond the file");
 
     testOk1(truncate(path.c_str(), 10) == 0);
+    testRefused("holds something else", [&] { nrm::ShotFile{path}; });
+    std::remove(path.c_str());
+    testOk1(mkfifo(path.c_str(), 0600) == 0);
     testRefused("holds something else", [&] { nrm::ShotFile{path}; });
     std::remove(path.c_str());
     testRefused("cannot be written", [] { nrm::ShotFile("no/such/folder").reserveBeyond(1); });
@@ -234,10 +319,10 @@ void thePermitLatchesWithItsShot() {
          std::vector<std::vector<double>>{{0, -1.01, 0, 2, 2}, {0, 0, 0, 2, 1.8}, {NAN, 0, 0, 2, 2}, good}) {
         testOk(fire(bad, ++cause == 4 ? 2 : 1) == 0, "it drops in the same cycle");
         const double tripShot = shot;
-        rig.write("mps.reset", 1);
+        rig.write("mps.clearTrip", 1);
         testOk(fire({0, 5, 0, 2, 2}) == 0 && fire(good) == 0, "a reset does nothing while there is a cause");
         testOk1(rig.signal("mps.cause") == cause && rig.signal("mps.tripShot") == tripShot);
-        rig.write("mps.reset", 1);
+        rig.write("mps.clearTrip", 1);
         testOk1(fire(good) == 1);
     }
     int rises = 0;
@@ -252,7 +337,7 @@ void thePermitLatchesWithItsShot() {
 } // namespace
 
 MAIN(nrmPartsTest) {
-    return runAll({theTestVectorsHold, aReaderNeverSeesHalfAWrite, readsSayWhatIsWrong, optionsAreChecked,
-                   numbersConvertOrAreRefused, theShotFileStaysAhead, aLateWitnessMovesTheCountOnlyIfItMust,
-                   thePermitLatchesWithItsShot});
+    return runAll({theCrcIsCrc32c, theTestVectorsHold, aReaderNeverSeesHalfAWrite, readsSayWhatIsWrong,
+                   optionsAreChecked, linksAreChecked, aThreadRestsOnlyIfItsWorkNeverEnds, numbersConvertOrAreRefused,
+                   theShotFileStaysAhead, aLateWitnessMovesTheCountOnlyIfItMust, thePermitLatchesWithItsShot});
 }

@@ -1,21 +1,15 @@
-// The libFuzzer target that fuzz.sh builds. An input is one frame.
-#include <cstdio>
+// Fuzzes the reflective memory's frame parser, and a master and a slave behind it. An input is one frame.
 #include <cstdlib>
 
 #include "../unit/nrm/FrameTarget.h"
+#include "NrmSeeds.h"
 
 using namespace rtloop::nrm::test;
 
-/// Puts real traffic into the corpus, which is the last argument.
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
     const FrameTarget target;
-    for (std::size_t index = 0; index < 30; ++index) {
-        const std::string path = (*arguments)[*count - 1] + ("/seed" + std::to_string(index));
-        if (std::FILE* const file = std::fopen(path.c_str(), "wb")) {
-            std::fwrite(target.examples[index].data(), 1, target.examples[index].size(), file);
-            std::fclose(file);
-        }
-    }
+    for (std::size_t index = 0; index < 30; ++index)
+        addSeed((*arguments)[*count - 1], index, target.examples[index]);
     return 0;
 }
 
