@@ -1,7 +1,8 @@
 /* One station of the benchmark, or one end of the bare echo that it is compared with.
  *
  *   nrmBench CPU SECONDS station OPTIONS WRITE_OFFSET WRITE_BYTES READ_BYTES
- *   nrmBench CPU SECONDS ping|echo INTERFACE RATE FRAME_BYTES
+ *   nrmBench CPU SECONDS echo INTERFACE
+ *   nrmBench CPU SECONDS ping INTERFACE RATE FRAME_BYTES ECHOES
  *
  * Its real-time threads all go on CPU, and with -1 it has none. A master or a ping ends by itself and a slave with
  * its input, and each prints a line of JSON. Whatever happens, the process is gone 30 s after SECONDS. */
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -63,33 +65,54 @@ static int ascending(const void* a, const void* b) {
     return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
-static void bare(int isEcho, double seconds, const char* interface, double rate, size_t bytes) {
+static struct sockaddr_ll everyoneOn(const char* interface) {
+    struct sockaddr_ll address = {AF_PACKET, htons(0x88b5), (int)if_nametoindex(interface), 0, 0, 6, {0}};
+    memset(address.sll_addr, 0xff, 6);
+    return address;
+}
+
+static int openLink(const char* interface) {
     const int link = socket(AF_PACKET, SOCK_DGRAM, 0);
-    struct sockaddr_ll to = {AF_PACKET, htons(0x88b5), (int)if_nametoindex(interface), 0, 0, 6, {0}}, from;
-    memset(to.sll_addr, 0xff, 6);
-    require(bind(link, (struct sockaddr*)&to, sizeof to) == 0, interface);
+    const struct sockaddr_ll local = everyoneOn(interface);
+    require(bind(link, (const struct sockaddr*)&local, sizeof local) == 0, interface);
+    return link;
+}
+
+static void echo(const char* interface) {
+    const int link = openLink(interface);
+    struct sockaddr_ll from;
     socklen_t length = sizeof from;
-    if (isEcho) {
-        sayReady();
-        for (ssize_t size; (size = recvfrom(link, buffer, sizeof buffer, 0, (struct sockaddr*)&from, &length)) > 0;)
-            sendto(link, buffer, size, 0, (struct sockaddr*)&from, sizeof from);
-        return;
-    }
+    sayReady();
+    for (ssize_t size; (size = recvfrom(link, buffer, sizeof buffer, 0, (struct sockaddr*)&from, &length)) > 0;)
+        sendto(link, buffer, size, 0, (struct sockaddr*)&from, sizeof from);
+}
+
+/* Keeps a master's ticks: after a stall it broadcasts once, and the other ticks go unanswered. */
+static void ping(double seconds, const char* interface, double rate, size_t bytes, size_t echoes) {
+    const int link = openLink(interface);
+    const struct sockaddr_ll to = everyoneOn(interface);
     setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 100000}, sizeof(struct timeval));
-    const size_t count = (size_t)(seconds * rate);
-    double* const times = calloc(count, sizeof *times);
-    double due = now();
-    for (size_t done = 0; done < count;) {
-        while (due < now())
-            due += 1 / rate;
-        sleepUntil(due);
+    const size_t ticks = (size_t)(seconds * rate);
+    double* const times = calloc(ticks * echoes, sizeof *times);
+    size_t cycles = 0, answers = 0, late = 0;
+    const double start = now();
+    for (size_t next = 0; next < ticks; ++cycles) {
+        sleepUntil(start + (double)next / rate);
         const double sent = now();
-        sendto(link, buffer, bytes, 0, (struct sockaddr*)&to, sizeof to);
-        if (recv(link, buffer, sizeof buffer, 0) > 0)
-            times[done++] = now() - sent;
+        const size_t passed = (size_t)((sent - start) * rate);
+        next = 1 + (passed > next ? passed : next);
+        sendto(link, buffer, bytes, 0, (const struct sockaddr*)&to, sizeof to);
+        for (size_t count = 0; count < echoes && recv(link, buffer, sizeof buffer, 0) > 0; ++count) {
+            const double received = now();
+            times[answers++] = received - sent;
+            late += received > start + (double)next / rate;
+        }
     }
-    qsort(times, count, sizeof *times, ascending);
-    printf("{\"p50\": %g, \"p99\": %g}\n", times[count / 2] * 1e6, times[count * 99 / 100] * 1e6);
+    require(answers > 0, "no echo");
+    qsort(times, answers, sizeof *times, ascending);
+    printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g}\n", times[answers / 2] * 1e6,
+           times[answers * 99 / 100] * 1e6, (double)cycles / seconds, (double)answers / seconds,
+           (double)late / seconds);
     free(times);
 }
 
@@ -134,7 +157,7 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
     }
     nrmGetStatistics(net, &after);
     const double elapsed = now() - start;
-    const double sent = (double)((after.cycles - after.missed) - (before.cycles - before.missed));
+    const double sent = (double)(after.cycles - before.cycles);
     printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g, \"delivered\": %g}\n",
            after.roundTrips ? after.roundTripP50 * 1e6 : 0, after.roundTrips ? after.roundTripP99 * 1e6 : 0,
            sent / elapsed, (double)(after.roundTrips - before.roundTrips) / elapsed,
@@ -143,7 +166,7 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
 }
 
 int main(int argc, char** argv) {
-    if (argc < 7 || (strcmp(argv[3], "station") == 0) != (argc == 8))
+    if (argc < 5 || argc != (strcmp(argv[3], "echo") == 0 ? 5 : 8))
         return 2;
     const int cpu = (int)strtol(argv[1], NULL, 0);
     const double seconds = strtod(argv[2], NULL);
@@ -153,9 +176,11 @@ int main(int argc, char** argv) {
     place(cpu, strcmp(argv[3], "ping") == 0 || strstr(argv[4], "role=master") ? 89 : 88);
     if (cpu >= 0)
         CPU_CLR(cpu, &otherCpus);
-    if (argc == 8)
+    if (strcmp(argv[3], "station") == 0)
         station(cpu, seconds, argv[4], strtoul(argv[5], NULL, 0), strtoul(argv[6], NULL, 0), strtoul(argv[7], NULL, 0));
+    else if (strcmp(argv[3], "ping") == 0)
+        ping(seconds, argv[4], strtod(argv[5], NULL), strtoul(argv[6], NULL, 0), strtoul(argv[7], NULL, 0));
     else
-        bare(strcmp(argv[3], "echo") == 0, seconds, argv[4], strtod(argv[5], NULL), strtoul(argv[6], NULL, 0));
+        echo(argv[4]);
     return 0;
 }

@@ -15,7 +15,8 @@ RATE = 10_000
 MANY = 16
 BULK_RATE, BULK_BYTES = 7000, 8700
 ORDINARY = -1
-ECHO, ONE, TWO, BULK = "bare echo", "master, 1 slave", "master, 2 slaves", "master, 1 slave, jumbo frames"
+ECHO, ECHOES = "bare echo", "2 bare echoes"
+ONE, TWO, BULK = "master, 1 slave", "master, 2 slaves", "master, 1 slave, jumbo frames"
 
 
 def start(lan: Lan, cpu: int, seconds: float, *arguments: object) -> subprocess.Popen[str]:
@@ -28,17 +29,30 @@ def await_ready(*processes: subprocess.Popen[str]) -> None:
         raise RuntimeError("a station did not start")
 
 
-def echo(lan: Lan, seconds: float) -> Figures:
-    # About as long as the frames of a master and a slave with one value each.
+def figures_of(output: str, rate: float, slaves: int) -> Figures:
+    """A tick without a broadcast counts as unanswered."""
+    master = json.loads(output)
+    return {
+        "RoundTrip p50": master["p50"],
+        "RoundTrip p99": master["p99"],
+        "Cycles/s": master["rate"],
+        "Answered in their cycle %": 100 * (master["answers"] - master["late"]) / (rate * slaves),
+    }
+
+
+def echo(lan: Lan, seconds: float, count: int) -> Figures:
+    """What the host allows a program that does nothing else, placed as the master and its slaves are."""
+    # The mean of the frames of a master and a slave with one value each.
     frame_bytes = 128
-    far_end = start(lan, build.LOOP_CPU, seconds, "echo", "eth1", RATE, frame_bytes)
+    far_ends = [start(lan, build.LOOP_CPU, seconds, "echo", f"eth{n}") for n in range(1, 1 + count)]
     try:
-        await_ready(far_end)
-        result = json.loads(start(lan, build.LOOP_CPU, seconds, "ping", "eth0", RATE, frame_bytes).communicate()[0])
+        await_ready(*far_ends)
+        output = start(lan, build.LOOP_CPU, seconds, "ping", "eth0", RATE, frame_bytes, count).communicate()[0]
     finally:
-        far_end.kill()
-        far_end.communicate()
-    return {"RoundTrip p50": result["p50"], "RoundTrip p99": result["p99"]}
+        for far_end in far_ends:
+            far_end.kill()
+            far_end.communicate()
+    return figures_of(output, RATE, count)
 
 
 def network(lan: Lan, seconds: float, rate: float, slave_cpus: Sequence[int], bulk: int = 0) -> Figures:
@@ -51,20 +65,13 @@ def network(lan: Lan, seconds: float, rate: float, slave_cpus: Sequence[int], bu
     options = f"role=master interface=eth0 rate={rate} timeout=300ms"
     output = start(lan, build.LOOP_CPU, seconds, "station", options, 0, bulk or 8, 0).communicate()[0]
     delivered = [json.loads(slave.communicate()[0])["delivered"] for slave in slaves]
-    master = json.loads(output)
-    return {
-        "RoundTrip p50": master["p50"],
-        "RoundTrip p99": master["p99"],
-        "Cycles/s": master["rate"],
-        "Answered in their cycle %": 100 * (master["answers"] - master["late"]) / (rate * len(slaves)),
-        **({"MB/s read by the slave": min(delivered) / 1e6} if bulk else {}),
-    }
+    return figures_of(output, rate, len(slaves)) | ({"MB/s read by the slave": min(delivered) / 1e6} if bulk else {})
 
 
 def highest_rate(lan: Lan, seconds: float) -> Figures:
     """The slaves are ordinary threads on every core. A rate holds if 95% of the answers come in their cycle."""
     best: Figures = {"RoundTrip p50": 0, "RoundTrip p99": 0, "Cycles/s": 0, "Answered in their cycle %": 0}
-    for rate in (1000, 2000, 3000, 5000, 7000, RATE):
+    for rate in (1000, 2000, 3000, 4000, 5000, 7000, RATE):
         figures = network(lan, seconds, rate, [ORDINARY] * MANY)
         if figures["Answered in their cycle %"] < 95:
             break
@@ -79,8 +86,9 @@ def run(settings: Settings) -> list[Table]:
     # A broadcast costs the bridge a copy for each port, so each network has only the links that it uses.
     with Lan(2, mtu=9000) as pair, Lan(3) as three, Lan(1 + MANY) as many:
         contenders = {
-            ECHO: lambda: echo(pair, seconds),
+            ECHO: lambda: echo(pair, seconds, 1),
             ONE: lambda: network(pair, seconds, RATE, [cpu]),
+            ECHOES: lambda: echo(three, seconds, 2),
             TWO: lambda: network(three, seconds, RATE, [cpu] * 2),
             BULK: lambda: network(pair, seconds, BULK_RATE, [cpu], BULK_BYTES),
             f"master, {MANY} slaves, highest rate": lambda: highest_rate(many, seconds / 2),
