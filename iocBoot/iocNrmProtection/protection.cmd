@@ -17,7 +17,7 @@ loopSet("mps", "permit", "threshold=1 maxLoss=0.05 maxSkipped=100")
 # Two digital outputs; on a machine, a gpio device. Both are 0 whenever the loop is not running.
 loopAddIo("mps", "lines", "sim", "inputs=0 ao0=permit.out ao1=permit.keepAlive ao.min=0 ao.max=1 ao.safe=0")
 # Keeps the cycles around a dropped permit, each with its shot number.
-loopAddBlock("mps", "trip", "capture", "signals=permit.out,net.inShot,permit.peak,permit.loss samples=200")
+loopAddBlock("mps", "trip", "capture", "signals=permit.out,lines.ao1,net.inShot,permit.peak,permit.loss samples=200")
 loopSet("mps", "trip", "mode=falling level=0.5 arm=1 rearm=1")
 loopLoadRecords("mps", "MPS:")
 iocInit

@@ -12,11 +12,9 @@ PROD_LIBS += rtloopNrm
 TESTLIBRARY += nrmHastyHandler
 nrmHastyHandler_SRCS += nrmHastyHandler.c
 SHRLIB_VERSION =
-CLEANS += nrmExample.inc
+CLEANS += nrmExample.c
 
 include $(TOP)/configure/RULES
 
-nrmExample$(DEP) nrmExample$(OBJ): nrmExample.inc
-
-nrmExample.inc: $(TOP)/docs/reference/nrm.md
-	sed -n '/^```c$$/,/^```$$/{/^```/!p;}' $< > $@
+nrmExample.c: ../nrmExample.in $(TOP)/docs/reference/nrm.md
+	sed -n '/^```c$$/,/^```$$/{/^```/!p;}' $(lastword $^) | sed '/The example/r /dev/stdin' $< > $@

@@ -332,7 +332,10 @@ def test_mistakes_in_a_loop_are_named(station):
         ("iocNrmFeedback", [r"SENSOR:daq:ai0 +2.0000\nACTUATOR:daq:ao0 +1.5000"]),
         (
             "iocNrmProtection",
-            [rf"ao0 +0\nMPS:permit:cause +{cause}\nMPS:permit:tripShot +\d{{15}}" for cause in (1, 2)],
+            [
+                r"(?s)pulses in 200 cycles: [1-9].*MPS:Enable 0.*pulses in 200 cycles: 0\n",
+                *(rf"ao0 +0\nMPS:permit:cause +{cause}\nMPS:permit:tripShot +\d{{15}}" for cause in (1, 2)),
+            ],
         ),
     ],
 )
