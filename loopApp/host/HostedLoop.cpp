@@ -150,7 +150,7 @@ void HostedLoop::awaitSafeOutputs() {
 void HostedLoop::writeSafeForStuckThread() {
     static constexpr Nanos step = 10 * millisecond;
     struct Attempt {
-        epicsEvent progress;
+        Event progress;
         std::atomic<bool> done{false};
     };
     for (Device& device : loop_->executor().devices()) {
@@ -163,7 +163,7 @@ void HostedLoop::writeSafeForStuckThread() {
                 MonotonicClock::sleepUntil(MonotonicClock::now() + step);
             } while (!attempt->done);
         });
-        while (attempt->progress.wait(1.0) && !attempt->done) {
+        while (attempt->progress.wait(second) && !attempt->done) {
         }
         printMessage("loop " + name() + ": " + device.io().name() +
                      (attempt->done && device.tookLastWrite() ? " was made safe from another thread"

@@ -36,7 +36,7 @@ PeriodicThread::PeriodicThread(const std::string& name, unsigned priority, Nanos
           avoid(avoidedCpu);
           std::string lastError;
           // An action that overruns still rests in between: this may be a real-time thread.
-          for (Nanos took = 0; !stop_.wait(toSeconds(std::max(period - took, period / 2)));) {
+          for (Nanos took = 0; !stop_.wait(std::max(period - took, period / 2));) {
               const Nanos began = MonotonicClock::now();
               try {
                   action();

@@ -6,7 +6,7 @@
 #include <epicsEvent.h>
 #include <epicsThread.h>
 
-#include <rtloop/rt/Clock.h>
+#include <rtloop/ioc/Event.h>
 
 namespace rtloop {
 
@@ -33,7 +33,7 @@ public:
     ~PeriodicThread() { stop_.signal(); }
 
 private:
-    epicsEvent stop_;
+    Event stop_;
     Thread thread_;
 };
 

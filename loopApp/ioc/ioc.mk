@@ -1,6 +1,6 @@
 SRC_DIRS += $(LOOPAPP)/ioc
 
-HEADERS += $(addprefix ioc/,Command.h Port.h RecordLoader.h Thread.h)
+HEADERS += $(addprefix ioc/,Command.h Event.h Port.h RecordLoader.h Thread.h)
 rtloop_SRCS += $(filter-out loopIocMain.cpp,$(notdir $(wildcard $(LOOPAPP)/ioc/*.cpp)))
 rtloop_DBD += rtloopCore.dbd
 RecordLoader_CPPFLAGS += -DRTLOOP_INSTALL_DIR='"$(FINAL_LOCATION)"'

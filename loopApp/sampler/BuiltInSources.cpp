@@ -105,17 +105,17 @@ private:
         const itimerspec once{{}, toTimespec(due)};
         if (!timer_ || timer_settime(*timer_, TIMER_ABSTIME, &once, nullptr) != 0)
             throwSystemError("cannot set the timer");
-        timespec wall{};
-        clock_gettime(CLOCK_REALTIME, &wall);
-        const timespec deadline =
-            toTimespec(wall.tv_sec * second + wall.tv_nsec + (due - MonotonicClock::now()) + timeout_);
-        // The signal of a sample that timed out may still arrive.
+        // The signal of a sample that timed out may still arrive, and the wall clock may step past the deadline.
         for (;;) {
+            timespec wall{};
+            clock_gettime(CLOCK_REALTIME, &wall);
+            const timespec deadline =
+                toTimespec(wall.tv_sec * second + wall.tv_nsec + (due - MonotonicClock::now()) + timeout_);
             const bool woken = sem_timedwait(&handled_, &deadline) == 0;
             const Nanos handledAt = handledAt_;
             if (woken && handledAt >= due)
                 return trace.split({Route::Timer, due, noTime, handledAt, MonotonicClock::now()});
-            if (!woken && errno != EINTR)
+            if (!woken && MonotonicClock::now() >= due + timeout_)
                 throwTimeout("no signal came", timeout_);
         }
     }

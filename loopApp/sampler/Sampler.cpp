@@ -178,7 +178,7 @@ int Sampler::awaitSet() {
                 return samples_;
             }
         }
-        changed_.wait(toSeconds(pause));
+        changed_.wait(pause);
     }
 }
 

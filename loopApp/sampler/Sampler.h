@@ -85,7 +85,7 @@ private:
 
     Nanos lastSetBegan_ = noTime;
     Nanos lastLogged_ = noTime;
-    epicsEvent changed_;
+    Event changed_;
     std::unique_ptr<Thread> thread_;
 };
 
