@@ -49,11 +49,23 @@ void duringIocInit(void (HostedLoop::*step)()) {
     }
 }
 
+/// Base locks whatever fits the limit at that moment, and the next thread then fails to start. A loop locks memory
+/// itself, and only if there is room to grow.
+void takeOverMemoryLocking() {
+    const auto locks = [](HostedLoop* each) {
+        return each->whyInvalid().empty() && each->loop()->options().realtime != RealtimeNeed::Off;
+    };
+    const iocshVarDef* const baseLocks = iocshFindVariable("dbThreadRealtimeLock");
+    if (baseLocks && std::any_of(loops.begin(), loops.end(), locks))
+        *static_cast<int*>(baseLocks->pval) = 0;
+}
+
 void closeAll() {
     for (HostedLoop* loop : loops)
         if (!whyNoneStarts.empty())
             loop->invalidate(whyNoneStarts);
     duringIocInit(&HostedLoop::close);
+    takeOverMemoryLocking();
 }
 
 /// All at once, so that one loop's ramp does not keep another running.
@@ -86,6 +98,8 @@ void startAll() {
     }
     if (!loops.empty())
         onTermination(stopAll);
+    if (isTerminating())
+        return;
     duringIocInit(&HostedLoop::start);
     for (const HostedLoop* loop : loops) {
         if (!loop->whyInvalid().empty()) {

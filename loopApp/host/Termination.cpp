@@ -3,15 +3,17 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <semaphore.h>
 #include <termios.h>
 #include <unistd.h>
 #include <vector>
 
 #include <epicsExit.h>
+#include <initHooks.h>
+#include <iocInit.h>
 
 #include <rtloop/ioc/Thread.h>
-#include <rtloop/pv/Mutex.h>
 
 namespace rtloop {
 namespace {
@@ -19,6 +21,8 @@ namespace {
 sem_t arrived;
 std::atomic<int> firstSignal{0};
 struct sigaction previous[NSIG];
+std::atomic<bool> hasStarted{false};
+Mutex& delay = *new Mutex;
 
 void handle(int number) {
     int none = 0;
@@ -26,20 +30,38 @@ void handle(int number) {
         sem_post(&arrived);
 }
 
+bool endsTheProcess(int number) {
+    return previous[number].sa_handler == SIG_DFL;
+}
+
+/// Base cannot shut down an IOC that another thread is still starting. One that does not run yet needs no shutdown.
+bool awaitStart() {
+    const Nanos deadline = MonotonicClock::now() + 5 * second;
+    while (!hasStarted && getIocState() == iocRunning && MonotonicClock::now() < deadline)
+        MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+    return hasStarted;
+}
+
+/// The shell's input often ends along with a signal, and exit() must not destroy what the shutdown still uses.
+void leaveTheEndToTheSignal() {
+    while (isTerminating() && endsTheProcess(firstSignal))
+        pause();
+}
+
 void passOn(int number, const termios* terminal) {
-    if (previous[number].sa_handler == SIG_DFL) {
-        epicsExitCallAtExits();
+    if (endsTheProcess(number)) {
+        if (awaitStart())
+            epicsExitCallAtExits();
         std::fflush(nullptr);
         // The shell's line editor has the terminal in raw mode.
         if (terminal && tcgetpgrp(STDIN_FILENO) == getpgrp())
             tcsetattr(STDIN_FILENO, TCSANOW, terminal);
     }
     sigaction(number, &previous[number], nullptr);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
     std::raise(number);
+    // The first process of a container survives a signal that it does not handle.
+    if (endsTheProcess(number))
+        _exit(128 + number);
 }
 
 } // namespace
@@ -52,14 +74,27 @@ void onTermination(void (*action)()) {
     if (actions.size() > 1)
         return;
 
+    // Later than the hooks that start the servers and the ports, so it runs after them.
+    initHookRegister([](initHookState state) {
+        if (state == initHookAfterIocRunning)
+            hasStarted = true;
+    });
+    std::atexit(leaveTheEndToTheSignal);
     sem_init(&arrived, 0, 0);
     termios terminal{};
     const bool hasTerminal = tcgetattr(STDIN_FILENO, &terminal) == 0;
     // Never joined: it waits for as long as the process lives.
     new Thread("loopSignals", epicsThreadPriorityMax, [=] {
+        // procServ starts the IOC with SIGTERM blocked, and Base's threads block every signal.
+        sigset_t both;
+        sigemptyset(&both);
+        sigaddset(&both, SIGTERM);
+        sigaddset(&both, SIGINT);
+        pthread_sigmask(SIG_UNBLOCK, &both, nullptr);
         while (sem_wait(&arrived) != 0) {
         }
         const auto snapshot = [] {
+            const Lock delayed(delay);
             const Lock lock(mutex);
             return actions;
         };
@@ -77,6 +112,14 @@ void onTermination(void (*action)()) {
         if (previous[number].sa_handler != SIG_IGN)
             sigaction(number, &ours, nullptr);
     }
+}
+
+bool isTerminating() {
+    return firstSignal != 0;
+}
+
+TerminationDelay::TerminationDelay() : lock_(delay) {
+    onTermination([] {});
 }
 
 } // namespace rtloop
