@@ -1,8 +1,7 @@
-"""Reading the files that users save, and writing the ones that must survive a crash."""
+"""Reading the files that users save."""
 
 import codecs
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -34,18 +33,3 @@ def check_format(document: Any, path: Path, name: str, version: int) -> None:
         raise UserError(f'{path} is not in the format "{name}"')
     if document.get("version") != version:
         raise UserError(f"{path} has format version {document.get('version')}. This rtloop reads version {version}")
-
-
-def replace_file(path: Path, text: str) -> None:
-    """Leaves the old contents or the new, whenever the power fails."""
-    scratch = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with scratch.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        scratch.unlink(missing_ok=True)

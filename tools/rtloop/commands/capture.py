@@ -6,13 +6,14 @@ released once it has been saved, which lets the next one be shown.
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rtloop import terminal
 from rtloop.errors import UserError
 from rtloop.quantities import argument, parse_time
-from rtloop.saving import PICTURE_SUFFIXES, check_destination
+from rtloop.saving import PICTURE_SUFFIXES, check_destination, save_or_rescue
 
 if TYPE_CHECKING:
     from rtloop.blockpvs import BlockPvs
@@ -117,7 +118,11 @@ def _handle(capture: "Capture", pvs: "BlockPvs | None", options: argparse.Namesp
         for path in written:
             _refuse_to_replace_a_post_mortem(path, capture)
     for path in written:
-        files.save(capture, path)
+        # The IOC keeps a capture, but not a stream.
+        if options.stream:
+            save_or_rescue(path, partial(files.save, capture))
+        else:
+            files.save(capture, path)
     releases = pvs is not None and bool(written) and capture.description.post_mortem and not options.keep
     if options.plot:
         from rtloop.capture import plot

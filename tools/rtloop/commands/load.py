@@ -12,6 +12,7 @@ from pathlib import Path
 from rtloop.errors import UserError
 from rtloop.lab.database import MARK, PERIOD, RECORDS, database
 from rtloop.quantities import argument, format_time, parse_count, parse_time
+from rtloop.saving import replace_file
 from rtloop.terminal import add_json_option, print_json
 from rtloop.textfiles import read_text
 
@@ -36,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     if options.database:
         if options.database.is_file() and (text := read_text(options.database)) and MARK not in text.partition("\n")[0]:
             raise UserError(f"{options.database} is not from rtloop load, and would be overwritten: name a new file")
-        options.database.write_text(database(options.records))
+        replace_file(options.database, database(options.records))
         if options.json:
             print_json("load", database=str(options.database), records=options.records)
         else:

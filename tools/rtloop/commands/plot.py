@@ -10,6 +10,7 @@ from pathlib import Path
 from rtloop.errors import UserError
 from rtloop.measures.distribution import HEADINGS, LOOP_MEASURES
 from rtloop.quantities import format_figure
+from rtloop.saving import replace_file
 from rtloop.terminal import add_json_option, print_json, table
 
 _FORMATS = ("png", "svg", "pdf")
@@ -58,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
         series.append(Series(f"{name}: {summary} µs", values, measures.index(name)))
     cycles = max(values.count for values in found.values())
     title = options.title or f"{options.prefix}  {cycles:,} cycles, {moment:%Y-%m-%d %H:%M:%S}"
-    options.output.write_bytes(draw(series, image_format, title))
+    replace_file(options.output, draw(series, image_format, title))
 
     if options.json:
         results = {name: {"Count": d.count, **d.statistics()} if (d := found.get(name)) else None for name in measures}

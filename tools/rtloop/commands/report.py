@@ -14,6 +14,7 @@ from rtloop.quantities import argument
 from rtloop.report import spreadsheet, text
 from rtloop.report.limits import conclusion, judge, parse_limit
 from rtloop.report.sources import holds_results, read_sources, select
+from rtloop.saving import replace_file
 from rtloop.terminal import add_json_option, print_json, printable
 
 
@@ -68,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
         from rtloop.report.page import render
 
         lines = [x.value for x in options.limit if x.unit == "µs" and (x.measure or "Response") == options.measure]
-        page.write_text(render(sources, lines, verdicts, options.title), encoding="utf-8", errors="replace")
+        replace_file(page, render(sources, lines, verdicts, options.title))
     if options.csv:
         spreadsheet.write_figures(options.csv, sources)
     if options.bins_csv:

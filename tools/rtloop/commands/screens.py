@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 from rtloop.errors import UserError
+from rtloop.saving import replace_file
 
 _KINDS = ("pydm", "phoebus")
 
@@ -45,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
         raise UserError(f"{differing[0]} exists and differs: give --force to replace it, or name another folder")
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        replace_file(path, content)
 
     if options.json:
         print(json.dumps({"format": "rtloop-screens", "version": 1, "files": list(map(str, files))}, indent=2))

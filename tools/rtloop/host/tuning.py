@@ -8,7 +8,8 @@ from pathlib import Path
 from rtloop.errors import UserError
 from rtloop.host.cpus import Cpus, from_mask, to_list, to_mask
 from rtloop.host.system import CPU_FOLDER, Host, Thread
-from rtloop.textfiles import check_format, parse_json, read_text, replace_file
+from rtloop.saving import replace_file
+from rtloop.textfiles import check_format, parse_json, read_text
 
 STATE_FORMAT, STATE_VERSION = "rtloop-tune-state", 1
 _DEFAULT_AFFINITY = "/proc/irq/default_smp_affinity"

@@ -16,6 +16,7 @@ from rtloop.lab.plan import Cell, Plan, Search
 from rtloop.lab.progress import Progress
 from rtloop.lab.results import Outcome, Results, SearchOutcome
 from rtloop.lab.search import next_rate
+from rtloop.saving import save_or_rescue
 from rtloop.textfiles import parse_json, read_text
 
 
@@ -101,7 +102,10 @@ class Campaign:
         finished = {outcome.cell for outcome in self.results.cells if outcome.complete}
         searched = {outcome.search for outcome in self.results.searches if outcome.complete}
         self.results.complete = finished >= set(self._plan.cells) and searched >= set(self._plan.searches)
-        self.results.save(self._output)
+        self._save()
+
+    def _save(self) -> None:
+        save_or_rescue(self._output, self.results.save, ": give that as --output, with --resume, to go on")
 
     def _measure(self, place: str, cell: Cell, cyclictest: str) -> Outcome | None:
         self._progress.start(f"{place} {cell}", cell.duration * (2 if cyclictest == "after" else 1))
@@ -116,7 +120,7 @@ class Campaign:
         # Of two interrupted runs, the longer is worth more.
         if outcome and (outcome.complete or not earlier or outcome.seconds > earlier.seconds):
             self.results.cells = [*(other for other in self.results.cells if other is not earlier), outcome]
-            self.results.save(self._output)
+            self._save()
 
     def _run_search(self, search: Search) -> None:
         outcome = next((outcome for outcome in self.results.searches if outcome.search == search), None)
@@ -128,5 +132,5 @@ class Campaign:
             if not trial or not trial.complete:
                 return
             outcome.trials.append(trial)
-            self.results.save(self._output)
+            self._save()
         outcome.complete = True

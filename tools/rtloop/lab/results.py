@@ -8,7 +8,8 @@ from typing import Any
 from rtloop.errors import UserError
 from rtloop.lab.plan import Cell, Search, Settings
 from rtloop.measures.distribution import Distribution
-from rtloop.textfiles import check_format, replace_file
+from rtloop.saving import replace_file
+from rtloop.textfiles import check_format
 
 FORMAT, VERSION = "rtloop-results", 1
 CYCLICTEST = "cyclictest"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rtloop.measures.distribution import STATISTICS
 from rtloop.report.sources import Entry, Source
+from rtloop.saving import replacing
 
 _HOST = ("kernel", "preemption")
 _CELL = ("rate_hz", "wait", "tuned", "load", "seconds", "complete", "cycles", "missed", "governor")
@@ -27,7 +28,7 @@ def _as_text(value: object) -> object:
 
 
 def _write(path: Path, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([heading, *([_as_text(value) for value in row] for row in rows)])
 
 
