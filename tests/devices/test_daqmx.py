@@ -254,3 +254,8 @@ def test_without_the_library_the_error_says_what_to_install(start_ioc, tmp_path)
     assert "libnidaqmx.so.1 cannot be loaded" in answer
     assert "Install NI-DAQmx" in answer
     assert "daqmx:\n    libnidaqmx.so.1 cannot be loaded" in ioc.command("loopProbe")
+
+
+def test_lines_get_their_safe_level_before_anything_slow_is_done(daqmx, start_loop):
+    start_loop(daqmx, "rate=100Hz", enable=False, daq=f"{COPY} doLines=2 do0.safe=1 marker=7")
+    assert (daqmx.dev1.lines[2], daqmx.dev1.analogCallsBeforeLines) == (1, 0)

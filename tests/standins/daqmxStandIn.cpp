@@ -70,6 +70,8 @@ int32 use(TaskHandle handle, Kind kind, int32 samples, Action action) {
         return violation(-200525, "the task has other channels");
     if (samples != 1)
         return violation(-209815, "one sample at a time");
+    if (kind == Kind::AI || kind == Kind::AO)
+        task->board->panel->analogCallsBeforeLines += task->board->panel->linesAreUnwritten;
     advance();
     return action(*task, lock);
 }
@@ -142,6 +144,8 @@ int32 DAQmxStartTask(TaskHandle handle) {
             return error(-50103, "The specified resource is reserved.");
     advance();
     task->running = true;
+    if (task->kind == Kind::DO)
+        task->board->panel->linesAreUnwritten = 1;
     task->isOverrun = false;
     task->startedAt = now();
     task->edges = task->edgesRead = task->readsSinceWait = 0;
@@ -241,6 +245,7 @@ int32 DAQmxWriteDigitalLines(TaskHandle handle, int32 samples, bool32, double, b
             panel.risingEdges[channel.number] += *levels > panel.lines[channel.number];
             panel.lines[channel.number] = *levels++;
         }
+        panel.linesAreUnwritten = 0;
         *written = 1;
         return 0;
     });

@@ -33,6 +33,8 @@ struct Panel {
     double scansRead;
     double waits;
     double tasks;
+    double linesAreUnwritten;      // a task has begun to drive lines, and has not given them a level
+    double analogCallsBeforeLines; // in that time
 };
 
 struct Board;

@@ -88,11 +88,21 @@ class DaqmxIo final : public Board {
         analogOutputs_.open(outputs, options_.aoSpans);
         if (clocksOutputs_)
             analogOutputs_.clockFrom(terminalNamed("ai/SampleClock"), options_.rate);
-        digitalOutputs_.open(outputLines);
-        findOutputs(device);
+        findAnalogOutputs(device);
         marker_.open(marker);
         const double low = 0;
         check(marker_.write(&low), "lowering the marker");
+        openOutputLines(outputLines);
+    }
+
+    /// A line that was an input is driven from here on, at first to whatever its latch holds. So this comes last,
+    /// and the first write begins with the lines.
+    void openOutputLines(const std::vector<std::string>& lines) {
+        digitalOutputs_.open(lines);
+        const std::vector<uInt8> levels = digitalOutputs_.readBack();
+        for (std::size_t line = 0; line < levels.size(); ++line)
+            do_.assume(line, levels[line]);
+        linesAreUnwritten_ = true;
     }
 
     void openInputs(const std::vector<std::string>& channels, const std::vector<std::string>& lines) {
@@ -141,7 +151,7 @@ class DaqmxIo final : public Board {
                   "clockOut=" + clockOut_);
     }
 
-    void findOutputs(const DeviceInfo& device) {
+    void findAnalogOutputs(const DeviceInfo& device) {
         // What was written is more exact than a measurement that agrees with it, so a held output does not creep.
         constexpr double agreement = 0.02;
         for (std::size_t channel = 0; channel < ao_.size(); ++channel) {
@@ -153,9 +163,6 @@ class DaqmxIo final : public Board {
                 last = std::clamp(measured, options_.aoSpans[channel].low, options_.aoSpans[channel].high);
             ao_.assume(channel, last);
         }
-        const std::vector<uInt8> levels = digitalOutputs_.readBack();
-        for (std::size_t line = 0; line < levels.size(); ++line)
-            do_.assume(line, levels[line]);
     }
 
     /// The inputs come last, since the outputs run on their clock.
@@ -263,10 +270,16 @@ class DaqmxIo final : public Board {
 
     /// The lines are written even if the analog outputs fail, since one of them may be an interlock.
     bool write() override {
+        if (std::exchange(linesAreUnwritten_, false))
+            writeLines();
         const bool wroteAnalog = succeeded(analogOutputs_.write(ao_), "writing the analog outputs");
+        return writeLines() && wroteAnalog;
+    }
+
+    bool writeLines() {
         for (std::size_t line = 0; line < wantedLevels_.size(); ++line)
             wantedLevels_[line] = do_[line];
-        return succeeded(digitalOutputs_.write(wantedLevels_.data()), "writing the digital outputs") && wroteAnalog;
+        return succeeded(digitalOutputs_.write(wantedLevels_.data()), "writing the digital outputs");
     }
 
     bool mark(bool high) override {
@@ -298,6 +311,7 @@ class DaqmxIo final : public Board {
     Output late_;
     Nanos period_ = 0;
     Nanos lastEdge_ = 0;
+    bool linesAreUnwritten_ = false;
     bool owesWait_ = false;
     bool isLate_ = false;
     int overruns_ = 0;
