@@ -5,6 +5,7 @@ import mmap
 from pytest import approx
 
 from harness import outside
+from harness.client import INVALID, NO_ALARM
 from harness.waiting import wait_until
 
 
@@ -41,6 +42,8 @@ def test_a_sites_device_builds_outside_the_tree_and_fails_safe(start_ioc, tmp_pa
     registers[identity] = -1
     ioc.wait_for_text("Fault", "fpga: the board has gone")
     wait_until(lambda: registers[dac0] == 0, "the safe value")
+    ioc.wait_for_severity("fpga:ao0", INVALID)
     registers[identity] = 0x41444331
+    ioc.wait_for_severity("fpga:ao0", NO_ALARM)
     ioc.put("ClearFault", 1)
     ioc.wait_for("State", "Disabled")

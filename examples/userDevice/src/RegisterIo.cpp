@@ -59,9 +59,14 @@ class RegisterIo final : public Io {
         registers_ = nullptr;
     }
 
+    bool answers() {
+        const std::uint32_t id = registers_->id;
+        return id == boardId || fail("the board has gone: its id reads ", id);
+    }
+
     bool read(const Cycle&) override {
-        if (const std::uint32_t id = registers_->id; id != boardId)
-            return fail("the board has gone: its id reads ", id);
+        if (!answers())
+            return false;
         for (std::size_t channel = 0; channel < inputs; ++channel)
             ai_.set(channel, registers_->adc[channel] * voltsPerCode);
         return true;
@@ -71,7 +76,8 @@ class RegisterIo final : public Io {
         for (std::size_t channel = 0; channel < outputs; ++channel)
             if (!std::isnan(ao_[channel]))
                 registers_->dac[channel] = static_cast<std::int32_t>(std::lround(ao_[channel] / voltsPerCode));
-        return true;
+        // A write to a board that has gone is dropped without an error, so only a read can tell.
+        return answers();
     }
 
     std::string path_;
