@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from harness import build
+from harness.waiting import wait_until
 
 LOAD_TEST_NODES = f"dlload {build.built('plugin', 'libtestNodes.so')}"
 
@@ -38,5 +39,20 @@ class Board(SharedFile):
             "refuses_writes",
             "hangs_in_open",
             "opens",
+            "hangs_in_read",
+            "hangs_in_write",
+            "is_hanging",
+            "throws_in_read",
+            "highest",
+            "writes",
         )
     )
+
+    def expect_output(self, value: float) -> None:
+        wait_until(lambda: self.output == value, lambda: f"the output to be {value}; it is {self.output}")
+
+    def expect_to_follow_input(self) -> None:
+        """For a loop that copies the input to the output: shows that it still runs. Leaves both as they were."""
+        for step in (1, -1):
+            self.input += step
+            self.expect_output(self.input)

@@ -62,6 +62,9 @@ class Client:
         """The name of an enumerated PV's state."""
         return str(ca.get(self._channel(name), ftype=dbr.STRING, timeout=TIMEOUT))
 
+    def may_write(self, name: str) -> bool:
+        return bool(ca.write_access(self._channel(name)))
+
     def put(self, name: str, value: Any) -> None:
         """Returns once the record has processed. A refusal shows as the record's alarm."""
         ca.put(self._channel(name), value, wait=True, timeout=TIMEOUT)

@@ -51,11 +51,12 @@ class Ioc(Client):
         macros = {"P": self.prefix, "CPU": str(build.LOOP_CPU), "TOP": str(build.TOP), "HOME": str(folder)}
         # The shell's line editor would echo only the end of a line that is wider than this.
         macros["COLUMNS"] = "2000"
+        self.environment = {**os.environ, **network.server_environment(self._ports), **macros, **environment}
         with (folder / "output.log").open("wb") as log:
             self.process = subprocess.Popen(
                 [*wrapper, *program, "st.cmd"],
                 cwd=build.TOP / "iocBoot" / example if example else folder,
-                env={**os.environ, **network.server_environment(self._ports), **macros, **environment},
+                env=self.environment,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,

@@ -9,16 +9,13 @@ import pytest
 
 from harness.board import LOAD_TEST_NODES, Board
 from harness.client import INVALID, MAJOR, NO_ALARM
+from harness.copying import DRIVEN, SAFE, driven_board
 from harness.waiting import wait_until
-
-SAFE, DRIVEN = -1, 4
 
 
 @pytest.fixture
 def board(tmp_path):
-    board = Board.create(tmp_path / "board")
-    board.input = DRIVEN
-    return board
+    return driven_board(tmp_path / "board")
 
 
 @pytest.fixture
@@ -35,14 +32,10 @@ def start_copying(start_ioc, board, tmp_path):
             """)
         if enable:
             ioc.put("Enable", 1)
-            expect_output(board, DRIVEN)
+            board.expect_output(DRIVEN)
         return ioc
 
     return start
-
-
-def expect_output(board, value):
-    wait_until(lambda: board.output == value, lambda: f"the output to be {value}; it is {board.output}")
 
 
 def test_a_loop_starts_disabled_and_a_fault_latches_until_cleared(start_copying, board):
@@ -50,10 +43,10 @@ def test_a_loop_starts_disabled_and_a_fault_latches_until_cleared(start_copying,
     assert (board.output, ioc.label("State"), ioc.get("Enable")) == (SAFE, "Disabled", 0)
     ioc.wait_for("daq:ai0", DRIVEN)
     ioc.put("Enable", 1)
-    expect_output(board, DRIVEN)
+    board.expect_output(DRIVEN)
 
     board.input = math.nan
-    expect_output(board, SAFE)
+    board.expect_output(SAFE)
     ioc.wait_for_text("Fault", "daq: ao0 was given nan")
     ioc.wait_for_output("loop fb: FAULT: daq: ao0 was given nan")
     board.input = DRIVEN
@@ -66,16 +59,16 @@ def test_a_loop_starts_disabled_and_a_fault_latches_until_cleared(start_copying,
     ioc.wait_for("State", "Disabled")
     assert (board.output, ioc.text("Fault")) == (SAFE, "")
     ioc.put("Enable", 1)
-    expect_output(board, DRIVEN)
+    board.expect_output(DRIVEN)
     assert (ioc.severity("Enable"), board.unmarked_writes) == (NO_ALARM, 0)
     ioc.put("Enable", 0)
-    expect_output(board, SAFE)
+    board.expect_output(SAFE)
 
 
 def test_a_device_error_invalidates_its_inputs_until_it_recovers(start_copying, board):
     ioc = start_copying()
     board.is_broken = 1
-    expect_output(board, SAFE)
+    board.expect_output(SAFE)
     ioc.wait_for_severity("daq:ai0", INVALID)
     ioc.put("ClearFault", 1)
     ioc.wait_for_text("LastError", "daq has not recovered: the board is broken")
@@ -108,13 +101,13 @@ def test_a_device_that_hangs_in_its_recovery_keeps_no_other_loop_running(start_i
         loopCreate fb "rate=100Hz enable=1 timeout=60s"
         loopAddIo fb daq board "file={board.path} ao0=daq.ai0 ao0.safe={SAFE}"
         """)
-    expect_output(board, DRIVEN)
+    board.expect_output(DRIVEN)
     failing.is_broken = failing.hangs_in_open = 1
     ioc.wait_for("State", "Fault")
     ioc.send(f"dbpf {ioc.prefix}ClearFault 1")
     wait_until(lambda: failing.opens == 2, "the recovery to begin")
     ioc.process.terminate()
-    expect_output(board, SAFE)
+    board.expect_output(SAFE)
     failing.hangs_in_open = 0
     assert ioc.wait_for_exit() == -signal.SIGTERM
 
@@ -146,7 +139,7 @@ def test_pause_goes_safe_at_once_even_in_a_slow_loop_and_run_does_not_enable(sta
         loopAddIo fb daq board "file={board.path} ao0=daq.ai0 ao0.safe={SAFE}"
         loopLoadRecords fb $(P)
         """)
-    expect_output(board, DRIVEN)
+    board.expect_output(DRIVEN)
     ioc.command("iocPause")
     assert board.output == SAFE
     assert "paused" in ioc.command(f"dbpf {ioc.prefix}Enable 1\niocRun\ndbgf {ioc.prefix}LastError.VAL$")
@@ -187,7 +180,7 @@ def test_a_trigger_off_its_rate_alarms_and_one_that_stops_goes_safe(start_copyin
 
     board.clock_period = 0
     ioc.wait_for("State", "Stalled")
-    expect_output(board, SAFE)
+    board.expect_output(SAFE)
     ioc.send("exit")
     assert ioc.wait_for_exit() == 0
 
@@ -207,14 +200,14 @@ def test_a_blocked_console_does_not_keep_outputs_from_going_safe(start_ioc, boar
         """,
         wrapper=["sh", "-c", f'exec "$@" 2>{tmp_path}/console', "sh"],
     )
-    expect_output(board, DRIVEN)
+    board.expect_output(DRIVEN)
     with contextlib.suppress(BlockingIOError):
         while True:
             os.write(console, b".")
     ioc.put("amp:gain", 1e308)
     ioc.wait_for("State", "Fault")
     ioc.process.terminate()
-    expect_output(board, SAFE)
+    board.expect_output(SAFE)
     assert os.read(console, 1 << 20)
     ioc.wait_for_exit()
     os.close(console)

@@ -107,8 +107,10 @@ class Audit(SharedFile):
 def test_a_million_cycles_with_no_allocation_lock_page_fault_or_print(start_ioc, tmp_path):
     audit = Audit.create(tmp_path / "audit")
     nodes = """
-        loopAddIo @ daq sim "plant=lowpass noise=0.01 ao0=ctl.out ao1=amp.out ao.ramp=100"
+        loopAddIo @ daq sim "plant=lowpass noise=0.01 ao0=exc.out ao1=amp.out ao.ramp=100"
         loopAddBlock @ ctl pid "in=daq.ai0 setpoint=1 kp=0.5 ki=200"
+        loopAddBlock @ exc excite "in=ctl.out limit=1 amplitude=0.1 frequency=200Hz settle=0s"
+        loopAddBlock @ cap capture "signals=daq.ai0,exc.out samples=100 backlog=50000 streaming=1"
         loopAddBlock @ amp gain "in=10"
         loopAddBlock @ bad trouble
         loopLoadRecords @ $(P)@:
@@ -143,6 +145,9 @@ def test_a_million_cycles_with_no_allocation_lock_page_fault_or_print(start_ioc,
     monitors = [ioc.monitor(f"{loop}:{name}") for loop in loops for name in ("Response:Hist", "daq:ai", "Tick")]
     while ioc.get("fast:Cycles") < first + 1_100_000:
         for loop in loops:
+            ioc.put(f"{loop}:exc:start", 1)
+            ioc.wait_for(f"{loop}:exc:result", lambda result: result.any())
+            ioc.put(f"{loop}:cap:Trigger", 1)
             for name, value in (("ctl:kp", 0.4), ("Hold", 1), ("ctl:kp", 0.5), ("Hold", 0), ("amp:gain", 1e308)):
                 ioc.put(f"{loop}:{name}", value)
             ioc.wait_for(f"{loop}:State", "Fault")
@@ -153,6 +158,8 @@ def test_a_million_cycles_with_no_allocation_lock_page_fault_or_print(start_ioc,
             ioc.wait_for(f"{loop}:State", "Running")
     assert counts() == before
     assert all(len(updates) > 10 for updates in monitors)
+    for loop in loops:
+        ioc.wait_for(f"{loop}:cap:Unread", lambda post_mortems: post_mortems > 0)
 
     for choice, trouble in enumerate(before, start=1):
         ioc.put("slow:bad:does", choice)

@@ -13,10 +13,12 @@ class BoardIo final : public Io {
     struct Pins {
         volatile double input, output, largestFall, isBroken, clockPeriod, marker, unmarkedWrites;
         volatile double refusesWrites, hangsInOpen, opens;
+        volatile double hangsInRead, hangsInWrite, isHanging, throwsInRead, highest, writes;
     };
 
     void declare(Declaration& node) override {
         path_ = node.option("file", Spec::text().required(), "").text;
+        readsBack_ = node.option("readsBack", Spec::flag(), "").flag();
         node.hasMarker = node.canTrigger = true;
         ai_.declare(node, "ai", 1, "V", "Input");
         ao_.declare(node, "ao", 1, "V", "Output");
@@ -29,10 +31,18 @@ class BoardIo final : public Io {
             ::close(file);
         }
         pins_->opens = pins_->opens + 1;
-        while (pins_->hangsInOpen != 0)
-            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+        hangWhile(pins_->hangsInOpen);
         if (pins_->isBroken != 0)
             throw Error("the board is broken");
+        if (readsBack_)
+            ao_.assume(0, pins_->output);
+    }
+
+    void hangWhile(const volatile double& asked) {
+        while (asked != 0) {
+            pins_->isHanging = 1;
+            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+        }
     }
 
     /// A clock that gives no time for its ticks.
@@ -43,12 +53,16 @@ class BoardIo final : public Io {
     }
 
     bool read(const Cycle&) override {
+        hangWhile(pins_->hangsInRead);
+        if (pins_->throwsInRead != 0)
+            throw std::runtime_error("the driver threw");
         ai_.set(0, pins_->input);
         isInCycle_ = true;
         return pins_->isBroken == 0 || fail("the board is broken");
     }
 
     bool write() override {
+        hangWhile(pins_->hangsInWrite);
         if (pins_->refusesWrites != 0)
             return fail("the board refuses writes");
         if (isInCycle_ && pins_->marker == 0)
@@ -56,6 +70,8 @@ class BoardIo final : public Io {
         isInCycle_ = false;
         pins_->largestFall = std::fmax(pins_->largestFall, pins_->output - ao_[0]);
         pins_->output = std::isnan(ao_[0]) ? pins_->output : ao_[0];
+        pins_->highest = std::fmax(pins_->highest, ao_[0]);
+        pins_->writes = pins_->writes + 1;
         return true;
     }
 
@@ -66,6 +82,7 @@ class BoardIo final : public Io {
 
     std::string path_;
     Pins* pins_ = nullptr;
+    bool readsBack_ = false;
     bool isInCycle_ = false;
     Sensors ai_;
     Actuators ao_;
@@ -73,16 +90,23 @@ class BoardIo final : public Io {
 
 /// Does what no block may, for as long as `does` says.
 class TroubleBlock final : public Block {
-    enum class Trouble { Nothing, Allocate, Lock, FaultInAPage, Print };
+    enum class Trouble { Nothing, Allocate, Lock, FaultInAPage, Print, Throw, ThrowANumber };
 
     void declare(Declaration& node) override {
-        node.parameter(does_, "does", Spec::choice({"nothing", "allocate", "lock", "fault", "print"}), "Trouble");
+        node.parameter(does_, "does",
+                       Spec::choice({"nothing", "allocate", "lock", "fault", "print", "throw", "throw42"}), "Trouble");
+        spins_ = node.option("spins", Spec::flag(), "Hang without sleeping").flag();
         hangsWhile_ = node.option("hangsWhile", Spec::text(), "A file").text;
     }
 
     void step(const Cycle&) override {
         while (!hangsWhile_.empty() && access(hangsWhile_.c_str(), F_OK) == 0)
-            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+            if (!spins_)
+                MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+        if (does_.choice<Trouble>() == Trouble::Throw)
+            throw std::runtime_error("it went wrong");
+        if (does_.choice<Trouble>() == Trouble::ThrowANumber)
+            throw 42;
         if (does_.choice<Trouble>() == Trouble::Allocate)
             allocated_ = std::make_unique<double>(1);
         if (does_.choice<Trouble>() == Trouble::Lock)
@@ -98,6 +122,7 @@ class TroubleBlock final : public Block {
 
     Parameter does_;
     std::string hangsWhile_;
+    bool spins_ = false;
     std::unique_ptr<double> allocated_;
     Mutex mutex_;
 };

@@ -1,0 +1,113 @@
+"""Devices and blocks that fail, throw or hang in mid-run, as the boards see it."""
+
+import signal
+
+import pytest
+
+from harness import copying
+from harness.board import Board
+from harness.client import INVALID
+from harness.copying import DRIVEN, SAFE
+from harness.waiting import wait_until
+
+WATCHFUL = "rate=200Hz timeout=700ms"
+THROW, THROW_A_NUMBER = 5, 6
+
+
+@pytest.fixture
+def other(tmp_path):
+    return Board.create(tmp_path / "other")
+
+
+@pytest.fixture
+def start(start_ioc, board, other, tmp_path):
+    """The board's input goes to its own output, and then to the other board's."""
+
+    def start(loop="rate=200Hz timeout=60s", output="", trouble=""):
+        nodes = f"""
+            loopAddIo fb other board "file={other.path} ao0=daq.ai0 ao0.safe={SAFE}"
+            loopAddBlock fb bad trouble "hangsWhile={tmp_path}/hang {trouble}"
+            """
+        ioc = start_ioc(copying.script(board, loop, output, nodes))
+        other.expect_output(DRIVEN)
+        return ioc
+
+    return start
+
+
+def test_whatever_fails_or_throws_both_boards_go_safe_and_can_be_driven_again(start, board, other):
+    ioc = start()
+    troubles = {
+        "daq: the board is broken": lambda on: setattr(board, "is_broken", on),
+        "daq: the driver threw": lambda on: setattr(board, "throws_in_read", on),
+        "bad: it went wrong": lambda on: ioc.put("bad:does", THROW * on),
+        "bad: an unknown exception": lambda on: ioc.put("bad:does", THROW_A_NUMBER * on),
+    }
+    for cause, switch in troubles.items():
+        switch(1)
+        ioc.wait_for_text("Fault", cause)
+        board.expect_output(SAFE)
+        other.expect_output(SAFE)
+        switch(0)
+        ioc.wait_for("bad:does_RBV", "nothing")
+        assert (board.output, other.output, ioc.label("State")) == (SAFE, SAFE, "Fault")
+        ioc.put("ClearFault", 1)
+        ioc.put("Enable", 1)
+        board.expect_output(DRIVEN)
+        other.expect_output(DRIVEN)
+
+
+def test_a_board_that_refuses_writes_does_not_keep_the_other_from_going_safe(start, board, other):
+    ioc = start()
+    board.refuses_writes = 1
+    other.expect_output(SAFE)
+    ioc.send("exit")
+    assert (ioc.wait_for_exit(), board.output) == (0, DRIVEN)
+    assert "daq has failed, and its outputs may not be safe" in ioc.output
+
+
+@pytest.mark.parametrize("call", ["read", "write"])
+def test_after_a_device_has_blocked_only_safe_values_are_written(start, board, other, call):
+    ioc = start(WATCHFUL)
+    setattr(board, f"hangs_in_{call}", 1)
+    ioc.wait_for("State", "Stalled")
+    ioc.wait_for_severity("other:ai0", INVALID)
+    ioc.put("ClearFault", 1)
+    ioc.wait_for_text("LastError", "cycles have not resumed")
+    assert (board.output, other.output) == (DRIVEN, DRIVEN)
+
+    board.input, other.highest = DRIVEN + 1, -10
+    setattr(board, f"hangs_in_{call}", 0)
+    ioc.wait_for("State", "Fault")
+    board.expect_output(SAFE)
+    other.expect_output(SAFE)
+    assert (board.highest, other.highest) == (DRIVEN, SAFE)
+
+
+def test_a_device_that_blocks_for_good_lets_the_ioc_end_with_the_other_safe(start, board, other):
+    ioc = start()
+    board.hangs_in_write = 1
+    wait_until(lambda: board.is_hanging, "the write to block")
+    ioc.process.terminate()
+    assert (ioc.wait_for_exit(), board.output, other.output) == (-signal.SIGTERM, DRIVEN, SAFE)
+    assert "daq could not be made safe" in ioc.output and "other was made safe" in ioc.output
+
+
+@pytest.mark.realtime
+def test_a_block_that_spins_at_real_time_priority_is_noticed(start, board, other, tmp_path):
+    ioc = start(f"{WATCHFUL} cpu=$(CPU) priority=1", trouble="spins=1")
+    (tmp_path / "hang").touch()
+    try:
+        ioc.wait_for("State", "Stalled")
+    finally:
+        (tmp_path / "hang").unlink()
+    board.expect_output(SAFE)
+    other.expect_output(SAFE)
+
+
+def test_a_console_on_a_full_disk_stops_neither_the_loop_nor_its_end(start_ioc, board):
+    ioc = start_ioc(copying.script(board), wrapper=["sh", "-c", 'exec "$@" >/dev/full 2>&1', "sh"])
+    ioc.command("loopReport")
+    board.expect_to_follow_input()
+    ioc.process.terminate()
+    assert (ioc.wait_for_exit(), board.output) == (-signal.SIGTERM, SAFE)
