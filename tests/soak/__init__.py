@@ -1,0 +1,1 @@
+"""`make soak`: the demo loop under load, for a long time."""
