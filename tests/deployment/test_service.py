@@ -1,0 +1,105 @@
+"""The systemd unit and procServ, as docs/how-to/run-as-a-service.md has them."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import build, copying, service
+from harness.copying import DRIVEN, SAFE
+from harness.waiting import wait_until
+
+PAGE = build.TOP / "docs/how-to/run-as-a-service.md"
+CAP_IPC_LOCK, CAP_SYS_NICE, CAP_DAC_READ_SEARCH = 1 << 14, 1 << 23, 1 << 2
+CTRL_X = b"\x18"
+
+
+@pytest.fixture
+def board(tmp_path):
+    return copying.driven_board(tmp_path / "board")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_finds_nothing_wrong_with_the_unit(tmp_path):
+    def complaints(text):
+        (unit := tmp_path / service.UNIT.name).write_text(text)
+        result = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=False)
+        return result.returncode, [line for line in result.stderr.splitlines() if unit.name in line]
+
+    text = service.UNIT.read_text().replace("/opt/rtloop", str(build.TOP)).replace("linux-x86_64", build.ARCH)
+    assert complaints(text) == (0, [])
+    assert complaints(text.replace("LimitRTPRIO", "LimitRTPRI"))[1]
+    assert Path(re.search("WorkingDirectory=(.*)", text)[1], "st.cmd").is_file()
+
+
+@pytest.mark.realtime
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to become another user")
+def test_with_what_the_unit_grants_a_loop_is_real_time_and_stops_safely(start_ioc, board):
+    wrapper = [*service.limits(), *service.unprivileged_user()]
+    ioc = service.start(start_ioc, board, wrapper, "rate=200Hz cpu=$(CPU) realtime=required timeout=60s", "ao0.ramp=20")
+    board.expect_output(DRIVEN)
+    pid, thread = ioc.process.pid, ioc.threads()["loop-fb"]
+    assert int(service.status_of(pid, "Uid")) == service.NOBODY
+    assert int(service.status_of(pid, "CapEff"), 16) & ~CAP_DAC_READ_SEARCH == CAP_IPC_LOCK | CAP_SYS_NICE
+    assert (os.sched_getscheduler(thread), os.sched_getparam(thread).sched_priority) == (os.SCHED_FIFO, 89)
+    assert int(service.status_of(pid, "VmLck")) > 0
+    ioc.wait_for("Realtime", 1)
+    ioc.process.send_signal(service.stop_signal())
+    assert (ioc.wait_for_exit(), board.output) == (-signal.SIGTERM, SAFE)
+
+
+@pytest.fixture
+def under_procserv(start_ioc, board):
+    """Runs the page's command, without the options that begin with `leaving_out`."""
+    if not shutil.which("procServ"):
+        pytest.skip("needs procServ")
+    servers = []
+
+    def start(leaving_out="nothing"):
+        *words, _, _ = shlex.split(re.search(r"^procServ --.*", PAGE.read_text(), re.MULTILINE)[0])
+        wrapper = [re.sub("unix:.*", "unix:console", word) for word in words if not word.startswith(leaving_out)]
+        servers.append(start_ioc(copying.script(board, output="ao0.ramp=10"), wrapper=wrapper, wait=False))
+        board.expect_output(DRIVEN)
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.process.terminate()
+
+
+def type_in_console(server, keys, until):
+    with socket.socket(socket.AF_UNIX) as console:
+        console.settimeout(20)
+        console.connect(f"/proc/{server.process.pid}/cwd/console")
+        console.sendall(keys)
+        heard = b""
+        while until not in heard:
+            heard += (part := console.recv(4096))
+            assert part, heard
+
+
+@pytest.mark.parametrize(("leaving_out", "output"), [("nothing", SAFE), ("--killsig", DRIVEN)])
+def test_procserv_needs_its_kill_signal_changed(under_procserv, board, leaving_out, output):
+    type_in_console(under_procserv(leaving_out), CTRL_X, until=b"Received a sigChild")
+    assert board.output == output
+
+
+def test_ending_procserv_itself_cuts_a_ramp_short(under_procserv, board):
+    server = under_procserv()
+    server.process.terminate()
+    server.wait_for_exit()
+
+    def has_stopped_writing():
+        writes = board.writes
+        time.sleep(0.1)
+        return board.writes == writes
+
+    wait_until(has_stopped_writing, "the IOC to end")
+    assert board.output != SAFE
