@@ -1,38 +1,66 @@
 #!/usr/bin/env bash
-# Prints the path of the guest's kernel, after building it if the cache lacks it.
+# Prints the folder with the guest's kernel and modules, after making it if the cache lacks it.
+# The kernel is Debian's PREEMPT_RT one, unpacked and not installed. It lacks gpio-sim, which is built here.
 set -euo pipefail
 
-here=$(cd "$(dirname "$0")" && pwd)
-source_archive=${RTLOOP_KERNEL_SOURCE:-/usr/src/linux-source-6.12.tar.xz}
+series=6.12
+# In the order in which they must be loaded
+modules=(netfs 9pnet 9pnet_virtio 9p configfs gpiosim comedi comedi_test)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/rtloop
-options=$(sed 's/#.*//' "$here/kernel.options" | xargs)
-kernel=$cache/guest-kernel-$(echo "$options $(basename "$source_archive")" | sha256sum | cut -c1-12)
+guest=$cache/guest-$(sha256sum <"$0" | cut -c1-12)
 
-build() {
-    if [ ! -r "$source_archive" ]; then
-        echo "No kernel source at $source_archive. Install Debian's linux-source-6.12, flex, bison, bc" \
-            "and libelf-dev, or name an archive of Linux 6.12 or later in RTLOOP_KERNEL_SOURCE."
+# Usage: dependency PACKAGE PATTERN
+dependency() { apt-cache depends "$1" | awk -v pattern="$2" '$1 ~ /Depends/ && $2 ~ pattern { print $2; exit }'; }
+
+unpack_packages() {
+    local headers
+    if ! headers=$(dependency "linux-headers-$series-rt-amd64" linux-headers) || [ -z "$headers" ]; then
+        echo "The guest needs Debian's packages of Linux $series with PREEMPT_RT, and apt knows none." \
+            "On Debian 12, run apt-get update."
         exit 1
     fi
-    echo "Building the guest's kernel, once. This takes about five minutes."
-    work=$(mktemp -d "$cache/kernel-build.XXXXXX")
-    trap 'rm -rf "$work"' EXIT
-    tar -xf "$source_archive" -C "$work" --strip-components=1
-    cd "$work"
+    release=${headers#linux-headers-}
+    apt-get download -qq -o APT::Sandbox::User="$(id -un)" "linux-source-$series" "linux-image-$release" "$headers" \
+        "$(dependency "$headers" -common)" "$(dependency "$headers" linux-kbuild)"
+    for package in *.deb; do dpkg-deb --extract "$package" root; done
+    # The headers name their common part by the path that it would be installed at.
+    sed -i "s| /usr/src/| $PWD/root/usr/src/|" "root/usr/src/$headers/Makefile"
+}
+
+build_gpio_sim() {
+    mkdir gpiosim
+    tar -xf "root/usr/src/linux-source-$series.tar.xz" -C gpiosim --transform 's|.*/||' --occurrence \
+        "linux-source-$series"/{drivers/gpio/gpio-sim.c,kernel/irq/irq_sim.c}
+    # irq_sim is meant to be built in, and looks an interrupt up with a function that modules may not call.
+    cat >gpiosim/Kbuild <<'KBUILD'
+obj-m = gpiosim.o
+gpiosim-y = gpio-sim.o irq_sim.o
+KBUILD
+    sed -i 's/irq_to_desc(\(\w*\))/irq_data_to_desc(irq_get_irq_data(\1))/' gpiosim/irq_sim.c
     # The host's own toolchain: settings meant for the IOC's build would break the kernel's.
-    kernel_make() { env -i PATH=/usr/bin:/bin make -s "$@"; }
-    kernel_make tinyconfig
-    for option in $options; do scripts/config --enable "$option"; done
-    kernel_make olddefconfig
-    for option in $options; do
-        grep -qx "CONFIG_$option=y" .config || { echo "This kernel source refuses CONFIG_$option."; exit 1; }
+    env -i PATH=/usr/bin:/bin make -s -C "root/usr/src/linux-headers-$release" M="$PWD/gpiosim" \
+        CONFIG_DEBUG_INFO_BTF_MODULES= modules
+}
+
+build() {
+    echo "Preparing the guest's kernel, once. This downloads about 300 MB."
+    work=$(mktemp -d "$cache/work.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    cd "$work"
+    unpack_packages
+    build_gpio_sim
+
+    mkdir -p guest/modules
+    mv "root/boot/vmlinuz-$release" guest/kernel
+    for index in "${!modules[@]}"; do
+        module=$(find root gpiosim -name "${modules[index]}.ko" -o -name "${modules[index]}.ko.xz")
+        xz --decompress --force --stdout "$module" >"guest/modules/$index-${modules[index]}.ko"
     done
-    kernel_make -j"$(nproc)" bzImage
-    mv arch/x86/boot/bzImage "$kernel"
+    mv guest "$guest"
 }
 
 mkdir -p "$cache"
-exec 9>"$kernel.lock"
+exec 9>"$guest.lock"
 flock 9
-[ -f "$kernel" ] || build >&2
-echo "$kernel"
+[ -d "$guest" ] || build >&2
+echo "$guest"

@@ -1,6 +1,7 @@
 #!/bin/busybox sh
 # The guest's first process: mounts the host's files read-only, and runs /job.sh among them.
 /bin/busybox --install -s /bin
+for module in /modules/*; do insmod "$module"; done
 mkdir /host
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /host
 mount -t proc proc /host/proc

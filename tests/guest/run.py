@@ -13,6 +13,8 @@ HERE = Path(__file__).resolve().parent
 TOP = HERE.parents[1]
 TIME_LIMIT = 900
 KERNEL_COMMAND_LINE = ["console=ttyS0", "quiet", "panic=-1", "no_timer_check"]
+# Emulation is slow enough without these.
+KERNEL_COMMAND_LINE += ["mitigations=off", "init_on_alloc=0", "cryptomgr.notests", "lsm=capability", "nowatchdog"]
 PACKAGES = {"qemu-system-x86_64": "qemu-system-x86", "busybox": "busybox-static", "cpio": "cpio"}
 
 
@@ -32,25 +34,26 @@ def job(pytest_arguments: list[str]) -> str:
     )
 
 
-def make_initramfs(folder: Path, script: str) -> Path:
+def make_initramfs(folder: Path, modules: Path, script: str) -> Path:
     root = folder / "root"
     (root / "bin").mkdir(parents=True)
     shutil.copy(shutil.which("busybox") or "", root / "bin")
     shutil.copy(HERE / "init.sh", root / "init")
     (root / "init").chmod(0o755)
     (root / "job.sh").write_text(script)
+    shutil.copytree(modules, root / "modules")
     archive = folder / "initramfs"
     with archive.open("wb") as file:
-        names = b"bin\nbin/busybox\ninit\njob.sh\n"
+        names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*"))).encode()
         subprocess.run(["cpio", "--quiet", "-o", "-H", "newc"], input=names, cwd=root, stdout=file, check=True)
     return archive
 
 
-def boot(kernel: str, initramfs: Path) -> bool:
+def boot(kernel: Path, initramfs: Path) -> bool:
     command = [
         *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2048", "-nic", "none"),
         *("-display", "none", "-vga", "none", "-serial", "stdio", "-monitor", "none", "-no-reboot"),
-        *("-kernel", kernel, "-initrd", str(initramfs), "-append", " ".join(KERNEL_COMMAND_LINE)),
+        *("-kernel", str(kernel), "-initrd", str(initramfs), "-append", " ".join(KERNEL_COMMAND_LINE)),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
     ]
     passed = False
@@ -74,9 +77,10 @@ def main() -> int:
     built = subprocess.run([HERE / "build-kernel.sh"], stdout=subprocess.PIPE, text=True, check=False)
     if built.returncode:
         return built.returncode
+    guest = Path(built.stdout.strip())
     with tempfile.TemporaryDirectory() as folder:
-        initramfs = make_initramfs(Path(folder), job(sys.argv[1:] or ["tests/guest"]))
-        return 0 if boot(built.stdout.strip(), initramfs) else 1
+        initramfs = make_initramfs(Path(folder), guest / "modules", job(sys.argv[1:] or ["tests/guest"]))
+        return 0 if boot(guest / "kernel", initramfs) else 1
 
 
 if __name__ == "__main__":
