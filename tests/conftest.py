@@ -14,7 +14,8 @@ NEEDS_ASYN = "needs the build with ASYN set in configure/RELEASE.local"
 
 
 def pytest_report_header():
-    return f"rtloop: Base {build.BASE}, {'with' if build.has_asyn() else 'without'} asyn"
+    asyn = "with" if build.has_asyn() else "without"
+    return f"rtloop: Base {build.BASE}, {asyn} asyn, sanitizers: {build.sanitizers() or 'none'}"
 
 
 def pytest_runtest_setup(item):
@@ -40,6 +41,8 @@ def start_ioc(tmp_path):
     iocs = []
 
     def start(script=None, *, wait=True, **options):
+        if build.sanitizers() and "THREAD_AUDIT" in options.get("environment", {}):
+            pytest.skip("needs the build without sanitizers, which take over the same functions as the audit")
         folder = tmp_path / f"ioc{len(iocs)}"
         folder.mkdir()
         iocs.append(Ioc(script, folder=folder, **options))

@@ -28,6 +28,12 @@ def has_asyn() -> bool:
     return dbd.exists() and "asynFloat64" in dbd.read_text()
 
 
+def sanitizers() -> str:
+    """SANITIZE, as the libraries were last built with it."""
+    settings = TOP / "loopApp" / f"O.{ARCH}" / "compile-settings"
+    return settings.read_text().strip() if settings.exists() else ""
+
+
 @functools.cache
 def why_not_realtime() -> str:
     if len(CPUS) < 2:

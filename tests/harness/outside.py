@@ -20,14 +20,19 @@ def build_example(name: str, folder: Path) -> Path:
     lines = [f"{module} = {path}\n" for module, path in modules.items() if path]
     (top / "configure/RELEASE.local").write_text("".join(lines))
 
+    flags = f"-fsanitize={build.sanitizers()}"
+    make(top, *([f"CMD_CPPFLAGS={flags}", f"CMD_LDFLAGS={flags}", "HOST_OPT=NO"] if build.sanitizers() else []))
+    return top
+
+
+def make(top: Path, *arguments: str) -> None:
     # What `make check` was told on its command line is not meant for this build.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
-    command = ["make", "-s", f"EPICS_HOST_ARCH={build.ARCH}"]
+    command = ["make", "-s", f"EPICS_HOST_ARCH={build.ARCH}", *arguments]
     if (build.BASE.parent / "conda-meta").exists():
         command.append(f"PERL={build.BASE.parent}/bin/perl -CSD")
-    result = subprocess.run(command, cwd=top, env=environment, capture_output=True, text=True, timeout=600, check=False)
-    assert result.returncode == 0, f"examples/{name} does not build:\n{result.stdout}{result.stderr}"
-    return top
+    result = subprocess.run(command, cwd=top, env=environment, capture_output=True, text=True, timeout=900, check=False)
+    assert result.returncode == 0, f"{top.name} does not build:\n{result.stdout}{result.stderr}"
 
 
 def program(top: Path, name: str) -> Path:

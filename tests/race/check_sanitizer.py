@@ -1,0 +1,15 @@
+"""`make check-races` runs the unit tests, and what concurrent.txt lists, under ThreadSanitizer."""
+
+import os
+import signal
+import subprocess
+
+from harness import build
+
+
+def test_a_race_would_show_and_end_the_program():
+    environment = {**os.environ, "RTLOOP_RACE_ON_PURPOSE": "1"}
+    program = build.built("unit", "parameterStressTest")
+    result = subprocess.run([program], env=environment, capture_output=True, text=True, timeout=120, check=False)
+    assert "ThreadSanitizer: data race" in result.stderr
+    assert result.returncode == -signal.SIGABRT
