@@ -2,10 +2,12 @@
 
 import argparse
 import functools
+import itertools
 import os
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -65,11 +67,45 @@ def can_parse(source: Path) -> bool:
     return not (lacks_asyn or lacks_comedi)
 
 
+def kind(source: Path) -> tuple[Path, str]:
+    return source.parent, source.suffix
+
+
+def run(command: list[str | Path]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, cwd=build.TOP, capture_output=True, text=True, check=False)
+
+
 def passes(command: list[str | Path]) -> bool:
-    result = subprocess.run(command, cwd=build.TOP, capture_output=True, text=True, check=False)
+    result = run(command)
     if result.returncode:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
+
+
+def suspects(clang_tidy: Path, sources: list[Path]) -> list[Path]:
+    """Checks the sources as one file, and returns those that an error points to: all, if one is in a header."""
+    texts = [source.read_text() for source in sources]
+    owners = [source for source, text in zip(sources, texts, strict=True) for _ in range(text.count("\n"))]
+    with tempfile.NamedTemporaryFile("w", suffix=sources[0].suffix) as joined:
+        joined.write("".join(texts))
+        joined.flush()
+        flags = [*compiler_flags(sources[0]), "-ferror-limit=0"]
+        result = run([clang_tidy, "--quiet", "--config-file=.clang-tidy", joined.name, "--", *flags])
+    if result.returncode == 0:
+        return []
+    lines = re.findall(rf"^{re.escape(joined.name)}:(\d+):\d+: error", result.stdout, re.MULTILINE)
+    return sorted({owners[min(int(line), len(owners)) - 1] for line in lines}) or sources
+
+
+def are_tidy(clang_tidy: Path, sources: list[Path]) -> bool:
+    """A folder's sources share their headers, which take most of the time. Only a source's own run can fail it,
+    since two may have a private name in common."""
+    alone = []
+    while len(sources) > 1 and (found := suspects(clang_tidy, sources)):
+        alone += found
+        sources = [source for source in sources if source not in found]
+    alone += sources if len(sources) == 1 else []
+    return all([passes([clang_tidy, "--quiet", source, "--", *compiler_flags(source)]) for source in alone])
 
 
 def main() -> int:
@@ -90,15 +126,15 @@ def main() -> int:
     if python:
         commands.append([ruff, "check", *(["--fix-only"] if options.fix else []), *python])
         commands.append([ruff, "format", *([] if options.fix else ["--check"]), *python])
-    if not options.fix:
-        if typed:
-            commands.append([mypy, "--python-executable", sys.executable, *typed])
-        sources = [f for f in native if f.suffix != ".h" and can_parse(f)]
-        commands += [[clang_tidy, "--quiet", source, "--", *compiler_flags(source)] for source in sources]
+    if typed and not options.fix:
+        commands.append([mypy, "--python-executable", sys.executable, *typed])
+    sources = [f for f in native if f.suffix != ".h" and not options.fix and can_parse(f)]
+    groups = [list(group) for _, group in itertools.groupby(sorted(sources, key=kind), key=kind)]
 
     print(f"{'Formatting' if options.fix else 'Linting'} {len(native)} C and C++ and {len(python)} Python files.")
     with ThreadPoolExecutor(1 if options.fix else len(build.CPUS)) as pool:
-        return 0 if all(list(pool.map(passes, commands))) else 1
+        verdicts = [pool.map(passes, commands), pool.map(functools.partial(are_tidy, clang_tidy), groups)]
+        return 0 if all(list(itertools.chain(*verdicts))) else 1
 
 
 if __name__ == "__main__":
