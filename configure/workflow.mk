@@ -13,15 +13,22 @@ BUILD_PATH = $(if $(SITE_BASE),,$(RTLOOP_ENV_DIR)/build/bin:)$(PATH)
 HOST_ARCH = $(or $(EPICS_HOST_ARCH),$(shell PATH="$(BUILD_PATH)" perl $(BASE)/lib/perl/EpicsHostArch.pl))
 # Debugging information beyond line numbers would make the first build much longer.
 QUICK_BUILD = $(if $(SITE_BASE),,OPT_CXXFLAGS_YES="-O3 -g1" OPT_CXXFLAGS_NO=-g1)
-EPICS_MAKE = PATH="$(BUILD_PATH)" EPICS_HOST_ARCH=$(HOST_ARCH) $(MAKE) --no-print-directory $(QUICK_BUILD)
-TEST_ENV = RTLOOP_BASE=$(BASE) RTLOOP_ASYN=$(ASYN) EPICS_HOST_ARCH=$(HOST_ARCH) \
-    PYTHONPATH=$(CURDIR)/tools:$(CURDIR)/tests PATH="$(RTLOOP_ENV_DIR)/python/bin:$(BUILD_PATH)"
-PYTHON = $(TEST_ENV) python
+# The demo and the tests run in the tree, and must never replace what a site has installed.
+IN_PLACE = INSTALL_LOCATION=$(CURDIR)
+EPICS_MAKE = PATH="$(BUILD_PATH)" EPICS_HOST_ARCH=$(HOST_ARCH) $(MAKE) --no-print-directory $(QUICK_BUILD) $(IN_PLACE)
+PYTHON = RTLOOP_BASE=$(BASE) RTLOOP_ASYN=$(ASYN) EPICS_HOST_ARCH=$(HOST_ARCH) \
+    PYTHONPATH=$(CURDIR)/tools:$(CURDIR)/tests PATH="$(RTLOOP_ENV_DIR)/python/bin:$(BUILD_PATH)" python
 LINT_BIN = $(RTLOOP_ENV_DIR)/lint/bin
 
-.PHONY: all python-env lint-env $(WORKFLOW_GOALS)
+# A finding aborts the program, which fails its test. Base frees little at exit, and some tests preload a library.
+export ASAN_OPTIONS ?= abort_on_error=1:detect_leaks=0:verify_asan_link_order=0
+export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
+export TSAN_OPTIONS ?= abort_on_error=1:halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=$(CURDIR)/tests/race/base.supp
+
+.PHONY: all python-env lint-env static-env $(WORKFLOW_GOALS)
 .NOTPARALLEL:
 
+all: IN_PLACE =
 all: built
 
 setup:
@@ -30,7 +37,7 @@ ifeq ($(SITE_BASE),)
 	@line='EPICS_BASE = $(LOCAL_BASE)'; grep -qsxF "$$line" configure/RELEASE.conda || echo "$$line" > configure/RELEASE.conda
 endif
 
-python-env lint-env:
+python-env lint-env static-env:
 	@$(CREATE_ENV) $(@:-env=)
 
 built: setup
@@ -52,14 +59,26 @@ check-ioc: built python-env
 check-guest: built python-env
 	@$(PYTHON) -m guest.run $(TESTS)
 
+check-cross:
+	@$(MAKE) --no-print-directory -s -j$(JOBS) -C tests/cross -f cross.mk $(CROSS)
+
+check-install: built python-env $(if $(wildcard $(BASE)/lib/*/libCom.a),,static-env)
+	@$(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/install)
+
+check-races:
+	@$(MAKE) --no-print-directory check SANITIZE=thread TESTS="$(or $(TESTS),@tests/race/concurrent.txt)"
+
 bench: built python-env
 	@$(PYTHON) -m bench.run $(BENCH)
 
 soak: built python-env
 	@$(PYTHON) -m soak.run $(SOAK)
 
-fuzz: built python-env
-	@$(TEST_ENV) tests/fuzz/run.sh $(FUZZ)
+fuzz:
+	@tests/fuzz/run.sh $(FUZZ)
+
+promises: built python-env
+	@$(PYTHON) -m promises.record
 
 reference: built python-env
 	@$(PYTHON) -m harness.reference
@@ -67,9 +86,10 @@ reference: built python-env
 lint format: built python-env lint-env
 	@$(PYTHON) -m harness.lint $(LINT_BIN) $(if $(filter format,$@),--fix) $(FILES)
 
+dist distclean:
+	@configure/tree.sh $@
+
 # Without a Base, nothing was built that the EPICS rules could remove.
-.PHONY: clean realclean uninstall distclean
+.PHONY: clean realclean uninstall
 clean realclean uninstall:
 	@echo "No Base is configured, so there is nothing to $@."
-distclean:
-	rm -rf .env

@@ -3,7 +3,7 @@ include $(TOP)/configure/CONFIG
 
 # This folder is also where an in-place build would install them.
 ifeq ($(INSTALLS_IN_PLACE),)
-  DB += $(notdir $(wildcard $(TOP)/db/*.template $(TOP)/db/*.iocsh $(TOP)/db/*.rules))
+  DB += $(filter-out O.% %~,$(notdir $(wildcard $(TOP)/db/*.*)))
 endif
 
 include $(TOP)/configure/RULES

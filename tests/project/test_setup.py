@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tarfile
 
 import pytest
 
@@ -20,12 +21,15 @@ class Checkout:
         self.top = folder / "rtloop"
         for part in ("configure", "db", "mcoreApp", "loopApp"):
             shutil.copytree(
-                build.TOP / part, self.top / part, ignore=shutil.ignore_patterns("O.*", "*.local", "*.conda")
+                build.TOP / part, self.top / part, ignore=shutil.ignore_patterns("O.*", "*.local", "*.conda", "__*")
             )
         # Their subfolders would only make the cleaning slower.
         for part in (".", "tests", "iocBoot"):
             (self.top / part).mkdir(exist_ok=True)
             shutil.copy(build.TOP / part / "Makefile", self.top / part)
+        for name in (".gitignore", "LICENSE", "tools/pyproject.toml"):
+            (self.top / name).parent.mkdir(exist_ok=True)
+            shutil.copy(build.TOP / name, self.top / name)
         (folder / "micromamba").write_text(INSTALLER)
         (folder / "micromamba").chmod(0o755)
         self._calls = folder / "calls"
@@ -37,6 +41,15 @@ class Checkout:
         return subprocess.run(
             ["make", *goals], cwd=self.top, env=environment, capture_output=True, text=True, timeout=120
         )
+
+    def files(self):
+        paths = (path.relative_to(self.top) for path in self.top.rglob("*") if not path.is_dir())
+        return {str(path) for path in paths if path.parts[0] != ".git"}
+
+    def add(self, *names):
+        for name in names:
+            (self.top / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.top / name).touch()
 
     @property
     def installer_calls(self):
@@ -76,3 +89,37 @@ def test_with_a_sites_base_nothing_is_downloaded_and_db_survives_cleaning(checko
         assert result.returncode == 0, result.stdout + result.stderr
     assert sorted(path.name for path in (checkout.top / "db").iterdir()) == templates
     assert checkout.installer_calls == []
+
+
+PRODUCTS = ("bin/linux/loopIoc", "loopApp/O.linux/a.o", "iocBoot/iocLoop/envPaths", ".env/build/x", "db/O.Common/x")
+
+
+def test_distclean_needs_no_base_and_keeps_local_settings_and_the_installation(checkout, tmp_path):
+    installed = tmp_path / "installed/bin/loopIoc"
+    installed.parent.mkdir(parents=True)
+    installed.touch()
+    (checkout.top / "configure/RELEASE.local").write_text("EPICS_BASE = /has/been/removed\n")
+    (checkout.top / "configure/CONFIG_SITE.local").write_text(f"INSTALL_LOCATION = {tmp_path}/installed\n")
+    checkout.add("loopApp/lib/notes.txt", "loopApp/O.h")
+    before = checkout.files()
+    checkout.add(*PRODUCTS)
+    assert checkout.make("distclean").returncode == 0
+    assert checkout.files() == before and installed.exists()
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_dist_holds_what_git_tracks_and_an_archive_makes_the_same_archive(checkout, tmp_path):
+    tracked = checkout.files()
+    for command in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "All"]):
+        subprocess.run(["git", *command], cwd=checkout.top, capture_output=True, check=True)
+    checkout.add("untracked.txt", *PRODUCTS)
+    assert checkout.make("dist").returncode == 0
+    (archive,) = checkout.top.glob("rtloop-*.tar.gz")
+    with tarfile.open(archive) as contents:
+        contents.extractall(tmp_path, filter="data")
+
+    checkout.top = tmp_path / archive.name.removesuffix(".tar.gz")
+    assert checkout.files() == tracked
+    checkout.add("configure/RELEASE.local", *PRODUCTS)
+    assert checkout.make("dist").returncode == 0
+    assert (checkout.top / archive.name).read_bytes() == archive.read_bytes()
