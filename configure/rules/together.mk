@@ -2,7 +2,7 @@
 ifneq ($(SANITIZE),)
 
 # Sources with flags of their own stay apart, as do generated ones.
-sharesFlags = $(if $(strip $(foreach kind,CPPFLAGS CXXFLAGS INCLUDES,$($(basename $(1))_$(kind)))),,$(1))
+sharesFlags = $(if $(filter-out -O%,$(foreach kind,CPPFLAGS CXXFLAGS INCLUDES,$($(basename $(1))_$(kind)))),,$(1))
 sourcesIn = $(wildcard $(addprefix $(2)/,$(foreach source,$(filter %.cpp,$($(1)_SRCS)),$(call sharesFlags,$(source)))))
 
 # Usage: $(call together,LIBRARY,NAME,SOURCES)

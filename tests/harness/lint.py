@@ -105,7 +105,8 @@ def are_tidy(clang_tidy: Path, sources: list[Path]) -> bool:
         alone += found
         sources = [source for source in sources if source not in found]
     alone += sources if len(sources) == 1 else []
-    return all([passes([clang_tidy, "--quiet", source, "--", *compiler_flags(source)]) for source in alone])
+    verdicts = [passes([clang_tidy, "--quiet", source, "--", *compiler_flags(source)]) for source in alone]
+    return all(verdicts)
 
 
 def main() -> int:
