@@ -46,7 +46,8 @@ public:
     }
 
 private:
-    static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
+    static_assert(std::atomic<std::uint64_t>::is_always_lock_free,
+                  "the queues need lock-free atomics of 64 bits. On 32-bit ARM, build for ARMv7 or later.");
 
     struct Slot {
         std::atomic<std::uint64_t> turn;

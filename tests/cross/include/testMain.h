@@ -1,0 +1,4 @@
+// Stands in for Base's header of this name.
+#pragma once
+
+#define MAIN(name) int main()
