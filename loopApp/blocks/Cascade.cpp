@@ -77,6 +77,7 @@ void Cascade::declareButterworth(Declaration& node, Band band) {
 
 void Cascade::prepare(Setup& setup) {
     Filter::prepare(setup);
+    kernels_ = &chooseKernels();
     past_.resize(4 * mostSections_ * in_.size());
     setup.keep(past_);
     setup.keep(sectionsInUse_);
@@ -112,9 +113,9 @@ void Cascade::filter(const Cycle&) noexcept {
     }
     sectionsInUse_ = count;
 
-    std::copy_n(in_.data(), channels, out_.data());
     for (std::size_t index = 0; index < count; ++index)
-        filterSection((*sections_)[index], pastOf(index), out_.data(), channels);
+        kernels_->filterSection((*sections_)[index], pastOf(index), index == 0 ? in_.data() : out_.data(), out_.data(),
+                                channels);
 }
 
 } // namespace rtloop

@@ -17,19 +17,21 @@ class FirBlock final : public Filter {
 
     void prepare(Setup& setup) override {
         Filter::prepare(setup);
+        kernels_ = &chooseKernels();
         history_.prepare(setup, in_.size());
         setup.specOf(taps_).spec.length(1, std::min(history_.depth(), History::longest));
     }
 
     void settle(std::size_t channel, double value) noexcept override { history_.fill(channel, value); }
 
-    void filter(const Cycle&) noexcept override {
+    void filter(const Cycle& cycle) noexcept override {
         history_.push(in_);
         const std::vector<double>& taps = taps_.array();
-        for (std::size_t i = 0; i < out_.size(); ++i)
-            out_[i] = dot(taps.data(), history_.of(i), taps.size());
+        const MatrixView<double> samples{history_.of(0), out_.size(), taps.size(), history_.stride()};
+        kernels_->multiply(samples, taps.data(), out_.data(), sweepOf(cycle.tick));
     }
 
+    const Kernels* kernels_ = nullptr;
     Parameter taps_;
     History history_;
 };

@@ -49,6 +49,9 @@ public:
     /// depth() samples, the newest first.
     const double* of(std::size_t channel) const noexcept { return &samples_[2 * depth_ * channel + newest_]; }
 
+    /// From one channel's samples to the next one's.
+    std::size_t stride() const noexcept { return 2 * depth_; }
+
     void fill(std::size_t channel, double value) noexcept {
         std::fill_n(&samples_[2 * depth_ * channel], 2 * depth_, value);
     }

@@ -1,15 +1,14 @@
-#include <algorithm>
 #include <cfloat>
 
 #include <rtloop/engine/Block.h>
 
 #include "ArrayFile.h"
-#include "Kernels.h"
+#include "FloatMatrix.h"
 
 namespace rtloop {
 
 class MatrixBlock final : public Block {
-    static constexpr std::size_t longestSide = 512;
+    static constexpr std::size_t longestSide = FloatMatrix::mostColumns;
 
     void declare(Declaration& node) override {
         node.input(in_, "in", "Vector with an element for each column");
@@ -25,10 +24,7 @@ class MatrixBlock final : public Block {
                        "Row by row; the shape is fixed at set-up");
         node.output(out_, "out", "matrix times in").isVector = true;
         node.derive(floats_, [this](const Values& values) {
-            const std::vector<double>& matrix = values[matrix_].array();
-            std::vector<float> floats(inFloat_ ? matrix.size() : 0);
-            std::transform(matrix.begin(), matrix.begin() + floats.size(), floats.begin(), narrowed);
-            return floats;
+            return inFloat_ ? FloatMatrix(values[matrix_].array(), in_.size()) : FloatMatrix();
         });
     }
 
@@ -49,29 +45,25 @@ class MatrixBlock final : public Block {
         file_.reset();
         fixLength(setup, matrix_, rows * columns);
         out_.resize(rows);
-        floatIn_.resize(inFloat_ ? columns : 0);
+        kernels_ = &chooseKernels();
     }
 
-    void step(const Cycle&) override {
-        if (!inFloat_) {
-            multiply(matrix_.array().data(), in_.data(), out_.data(), out_.size(), in_.size());
-            return;
-        }
-        std::transform(in_.data(), in_.data() + in_.size(), floatIn_.begin(), narrowed);
-        multiply(floats_->data(), floatIn_.data(), out_.data(), out_.size(), in_.size());
+    void step(const Cycle& cycle) override {
+        const Sweep sweep = sweepOf(cycle.tick);
+        if (inFloat_)
+            floats_->multiply(*kernels_, in_.data(), out_.data(), sweep);
+        else
+            kernels_->multiply({matrix_.array().data(), out_.size(), in_.size()}, in_.data(), out_.data(), sweep);
     }
 
-    /// Subnormal numbers, which some processors take long over, become 0.
-    static float narrowed(double value) noexcept { return std::fabs(value) < FLT_MIN ? 0 : static_cast<float>(value); }
-
+    const Kernels* kernels_ = nullptr;
     Input in_;
     Output out_;
     Parameter matrix_;
-    Derived<std::vector<float>> floats_;
+    Derived<FloatMatrix> floats_;
     std::unique_ptr<ArrayFile> file_;
     std::size_t rows_ = 0;
     bool inFloat_ = false;
-    std::vector<float> floatIn_;
 };
 
 RTLOOP_NODE_TYPE(MatrixBlock, "matrix", "Multiplies a vector by a matrix of up to 512 × 512.");

@@ -57,6 +57,7 @@ class StateSpaceBlock final : public Block {
         shape(2, c_, outputs, states, "outputs by states");
         shape(3, d_, outputs, inputs, "outputs by inputs");
         files_.clear();
+        kernels_ = &chooseKernels();
 
         out_.resize(outputs);
         shownState_.resize(states);
@@ -78,12 +79,13 @@ class StateSpaceBlock final : public Block {
     }
 
     void combine(const Parameter& ofState, const Parameter& ofInput, double* result, std::size_t rows) noexcept {
-        multiply(ofState.array().data(), shownState_.data(), result, rows, state_.size());
-        multiply(ofInput.array().data(), in_.data(), fromInput_.data(), rows, in_.size());
+        kernels_->multiply({ofState.array().data(), rows, state_.size()}, shownState_.data(), result, Sweep::Down);
+        kernels_->multiply({ofInput.array().data(), rows, in_.size()}, in_.data(), fromInput_.data(), Sweep::Down);
         for (std::size_t row = 0; row < rows; ++row)
             result[row] = flushed(result[row] + fromInput_[row]);
     }
 
+    const Kernels* kernels_ = nullptr;
     Input in_;
     Output out_, shownState_;
     Parameter a_, b_, c_, d_;

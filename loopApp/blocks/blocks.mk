@@ -1,6 +1,11 @@
 SRC_DIRS += $(LOOPAPP)/blocks
 
-rtloop_SRCS += ArrayFile.cpp Cascade.cpp Filter.cpp Kernels.cpp Poles.cpp Stage.cpp
+rtloop_SRCS += ArrayFile.cpp Cascade.cpp Filter.cpp Poles.cpp Stage.cpp
+rtloop_SRCS += FloatMatrix.cpp Kernels.cpp KernelsScalar.cpp KernelsVector.cpp
+
+# All kernels give the same bits only if the compiler fuses no product with its addition, whatever the site's -march.
+KernelsScalar_CXXFLAGS += -O3 -ffp-contract=off
+KernelsVector_CXXFLAGS += -O3 -ffp-contract=off
 
 NODES += AverageBlock
 NODES += BiquadBlock

@@ -4,6 +4,8 @@
 
 #include <rtloop/options/Numbers.h>
 
+#include "Kernels.h"
+
 namespace rtloop {
 namespace {
 
@@ -23,6 +25,8 @@ public:
         if (!hosted_.whyInvalid().empty())
             return text + "Invalid\n  " + hosted_.whyInvalid() + "\n";
         text += hosted_.thread() ? state() + thread(*hosted_.thread()) + timing() : "not started\n";
+        if (level > 0 && chosenKernels())
+            text += std::string("  Kernels: ") + chosenKernels()->name + "\n";
         for (const auto& entry : hosted_.loop()->nodes())
             if (level > 0)
                 text += node(*entry, level);
