@@ -1,13 +1,17 @@
 // Makes each of rtloop's ports an asynPortDriver, for asyn's standard device support.
 #include <algorithm>
+#include <utility>
 
 #include <alarm.h>
 #include <asynPortDriver.h>
 #include <callback.h>
+#include <dbAccess.h>
 #include <epicsStdio.h>
 
 #include <rtloop/ioc/Port.h>
 #include <rtloop/options/Error.h>
+
+#include "InterruptClients.h"
 
 #include <epicsExport.h>
 
@@ -31,13 +35,17 @@ class PortDriver final : public asynPortDriver {
 public:
     explicit PortDriver(Port& port)
         : asynPortDriver(port.name().c_str(), 1, valueInterfaces | asynDrvUserMask, valueInterfaces, 0, 1, 0, 0),
-          port_(port) {
+          port_(port), isUnsent_(port.table().entries().size()) {
         for (const Pv& pv : port.table().entries()) {
             int index = 0;
             if (createParam(pv.name().c_str(), asynTypeOf(pv.type()), &index) != asynSuccess)
                 throw Error("asyn refused the parameter " + pv.name());
             store(pv, pv.read());
         }
+        // The first update sends all that is read-only, in batches.
+        for (const Pv& pv : port.table().entries())
+            if (pv.writable())
+                markUnsent(pv);
     }
 
     void publish(Pv* const* first, Pv* const* last, const epicsTimeStamp& time) {
@@ -49,6 +57,7 @@ public:
         for (Pv* const* pv = first; pv != last; ++pv) {
             const Reading reading = (*pv)->read();
             store(**pv, reading);
+            markUnsent(**pv);
             if ((*pv)->type() == Pv::Type::Array)
                 arrays.emplace_back((*pv)->index(), reading.value);
         }
@@ -56,7 +65,7 @@ public:
         for (const auto& [index, value] : arrays)
             doCallbacksFloat64Array(const_cast<double*>(value.array().data()), value.array().size(), index, 0);
         lock();
-        callParamCallbacks();
+        callParamCallbacks(0, 0);
         unlock();
     }
 
@@ -73,6 +82,53 @@ private:
             setStringParam(index, reading.value.text);
         setParamAlarmStatus(index, alarmOf(reading));
         setParamAlarmSeverity(index, static_cast<int>(reading.severity));
+    }
+
+    bool isParameter(const Pv& pv) const { return pv.index() < isUnsent_.size(); }
+
+    void markUnsent(const Pv& pv) {
+        if (!isParameter(pv) || pv.type() == Pv::Type::Array || isUnsent_[pv.index()])
+            return;
+        isUnsent_[pv.index()] = true;
+        unsent_.push_back(&pv);
+    }
+
+    /// asyn's own walks through every client for each parameter, which takes a whole CPU for 1,000 blocks.
+    asynStatus callParamCallbacks(int, int) override {
+        if (!interruptAccept || unsent_.empty())
+            return asynSuccess;
+        const asynStandardInterfaces& sources = *getAsynStdInterfaces();
+        const InterruptClients<asynInt32Interrupt> integers(sources.int32InterruptPvt, isUnsent_);
+        const InterruptClients<asynInt64Interrupt> counts(sources.int64InterruptPvt, isUnsent_);
+        const InterruptClients<asynFloat64Interrupt> numbers(sources.float64InterruptPvt, isUnsent_);
+        const InterruptClients<asynOctetInterrupt> texts(sources.octetInterruptPvt, isUnsent_);
+        asynUser about{};
+        getTimeStamp(&about.timestamp);
+        for (const Pv* pv : std::exchange(unsent_, {})) {
+            const std::size_t index = pv->index();
+            isUnsent_[index] = false;
+            Reading reading = pv->read();
+            about.alarmStatus = alarmOf(reading);
+            about.alarmSeverity = static_cast<int>(reading.severity);
+            if (pv->type() == Pv::Type::Int32)
+                integers.call(index, about, reading.value.integer());
+            else if (pv->type() == Pv::Type::Int64)
+                counts.call(index, about, reading.count);
+            else if (pv->type() == Pv::Type::Float64)
+                numbers.call(index, about, reading.value.number);
+            else
+                texts.call(index, about, reading.value.text.data(), reading.value.text.size() + 1, ASYN_EOM_END);
+        }
+        return asynSuccess;
+    }
+
+    /// asyn's own compares the name with every parameter's, for each record.
+    asynStatus findParam(int, const char* name, int* index) override {
+        const Pv* const pv = name ? port_.table().find(name) : nullptr;
+        if (!pv || !isParameter(*pv))
+            return asynParamNotFound;
+        *index = static_cast<int>(pv->index());
+        return asynSuccess;
     }
 
     asynStatus refuse(asynUser* user, const std::string& reason) {
@@ -93,6 +149,7 @@ private:
         if (const std::string reason = pv->write(value); !reason.empty())
             return refuse(user, reason);
         store(*pv, pv->read());
+        markUnsent(*pv);
         return asynSuccess;
     }
 
@@ -136,6 +193,9 @@ private:
     }
 
     Port& port_;
+    /// The scalars whose clients have yet to be called, in the order of their changes.
+    std::vector<const Pv*> unsent_;
+    std::vector<bool> isUnsent_;
 };
 
 class AsynBinding final : public Binding {
