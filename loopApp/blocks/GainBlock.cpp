@@ -12,7 +12,9 @@ class GainBlock final : public Stage {
 
     void prepare(Setup& setup) override { passBack(setup, in_); }
 
-    void step(const Cycle&) override {
+    [[gnu::hot]] void step(const Cycle&) override {
+        if (RTLOOP_USUALLY(out_.size() == 1))
+            return out_.set(gain_ * in_.value() + offset_);
         for (std::size_t i = 0; i < out_.size(); ++i)
             out_[i] = gain_ * in_[i] + offset_;
     }

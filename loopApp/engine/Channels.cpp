@@ -45,8 +45,10 @@ double orElse(const Value& value, double otherwise) {
 void Sensors::declare(Declaration& node, const std::string& name, std::size_t count, const std::string& rawUnit,
                       const std::string& help) {
     const Scaling scaling = readScaling(node, name, count, rawUnit);
+    conversions_.resize(count);
     for (std::size_t channel = 0; channel < count; ++channel)
-        conversions_.push_back({scaling.scales[channel].number, scaling.offsets[channel].number});
+        conversions_[channel] = {scaling.scales[channel].number, scaling.offsets[channel].number};
+    node.warm.push_back({conversions_.data(), count * sizeof(Conversion)});
     signal_.resize(count);
     node.output(signal_, name, help).channels(scaling.units).measured = true;
 }
@@ -65,6 +67,7 @@ void Actuators::declare(Declaration& node, const std::string& name, std::size_t 
     const auto ramps = read("ramp", Spec::number(0).unit(unit.empty() ? "" : unit + "/s").atLeast(0),
                             "Units per second on the way to the safe value; 0 is a step");
     channels_.resize(count);
+    node.warm.push_back({channels_.data(), count * sizeof(Actuator)});
     for (std::size_t channel = 0; channel < count; ++channel) {
         Actuator& actuator = channels_[channel];
         actuator.min = orElse(mins[channel], -INFINITY);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include <rtloop/engine/CycleMemory.h>
 #include <rtloop/engine/Signal.h>
 
 namespace rtloop {
@@ -29,7 +30,7 @@ private:
     };
 
     Output signal_;
-    std::vector<Conversion> conversions_;
+    CycleVector<Conversion> conversions_;
 };
 
 /// One output channel, with what keeps it safe.
@@ -90,7 +91,7 @@ public:
 
     /// For capture and replay, which record a device's limits and stand in for it.
     const std::string& name() const noexcept { return name_; }
-    std::vector<Actuator>& channels() noexcept { return channels_; }
+    CycleVector<Actuator>& channels() noexcept { return channels_; }
 
 private:
     friend class Device;
@@ -105,7 +106,7 @@ private:
     void declareWires(Declaration& node, const std::string& help, const std::vector<std::string>& units);
     void requireSafeWithinLimits(std::size_t channel) const;
 
-    std::vector<Actuator> channels_;
+    CycleVector<Actuator> channels_;
     std::string name_;
     Output written_;
     std::deque<Wire> wires_;

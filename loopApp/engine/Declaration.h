@@ -209,6 +209,7 @@ public:
     std::vector<MeasureSpec> measures;
     std::vector<Actuators*> actuators;
     std::vector<StateRegion> state;
+    std::vector<StateRegion> warm;
 
 private:
     void addParameter(Parameter& target, const std::string& parameterName, const Spec& spec, Value initial,

@@ -3,9 +3,13 @@
 namespace rtloop {
 
 Device::Device(NodeEntry& entry) : io_(*entry.io()), declaration_(entry.declaration) {
+    std::vector<Actuator*> driven;
+    std::vector<Actuator*> idle;
     for (Actuators* group : declaration_.actuators)
         for (Actuator& actuator : group->channels_)
-            (actuator.source ? driven_ : idle_).push_back(&actuator);
+            (actuator.source ? driven : idle).push_back(&actuator);
+    driven_.assign(driven.begin(), driven.end());
+    idle_.assign(idle.begin(), idle.end());
 }
 
 Io::Waited Device::waitForTick(Tick& tick) noexcept {
@@ -15,7 +19,7 @@ Io::Waited Device::waitForTick(Tick& tick) noexcept {
     return waited;
 }
 
-bool Device::retreat(const std::vector<Actuator*>& actuators, double seconds) noexcept {
+bool Device::retreat(const CycleVector<Actuator*>& actuators, double seconds) noexcept {
     bool arrived = true;
     for (Actuator* actuator : actuators)
         arrived &= actuator->retreat(seconds);
@@ -24,12 +28,8 @@ bool Device::retreat(const std::vector<Actuator*>& actuators, double seconds) no
 
 void Device::goSafe(double seconds) noexcept {
     Health health = health_.load(std::memory_order_acquire);
-    if (health == Health::AskedFor || health == Health::Lent) {
-        settled_ = true;
+    if (health == Health::Lent) {
         wrote_.store(false, std::memory_order_relaxed);
-        // Unless the borrower has just given up waiting.
-        if (health == Health::AskedFor)
-            health_.compare_exchange_strong(health, Health::Lent);
         return;
     }
     // A ramp waits while writes are refused, or the next one that is taken would be a step.
@@ -38,14 +38,16 @@ void Device::goSafe(double seconds) noexcept {
     idleSettled_ = retreat(idle_, seconds);
     const bool arrived = retreat(driven_, seconds) && idleSettled_;
     settled_ = !write() || arrived;
+    // Not in mid-ramp, since a recovery that fails ends the writes. The borrower may also have given up waiting.
+    if (health == Health::AskedFor && health_.compare_exchange_strong(health, settled_ ? Health::Lent : Health::Failed))
+        wrote_.store(!settled_, std::memory_order_relaxed);
 }
 
-bool Device::refuse(const Actuator& actuator) noexcept {
+void Device::refuseNonFinite() noexcept {
     for (const Actuators* group : declaration_.actuators)
         for (std::size_t channel = 0; channel < group->size(); ++channel)
-            if (&group->channels_[channel] == &actuator)
-                io_.trip(group->name_, channel, " was given ", *actuator.source, ", which is not finite");
-    return false;
+            if (const double* source = group->channels_[channel].source; source && !std::isfinite(*source))
+                io_.trip(group->name_, channel, " was given ", *source, ", which is not finite");
 }
 
 void Device::giveUp() noexcept {
@@ -62,6 +64,8 @@ void Device::recoverFromNonRt() {
     Health failed = Health::Failed;
     health_.compare_exchange_strong(failed, Health::AskedFor);
     for (const Nanos deadline = MonotonicClock::now() + 2 * second; health_.load() != Health::Lent;) {
+        if (health_.load() == Health::Failed)
+            throw Error("its outputs are still on their ramps: try again when they are safe");
         // The request is withdrawn, or the thread would resume and write no safe values to this device.
         Health askedFor = Health::AskedFor;
         if (MonotonicClock::now() > deadline && health_.compare_exchange_strong(askedFor, Health::Failed))

@@ -7,33 +7,31 @@
 namespace rtloop {
 
 /// An Io as the cycle uses it: with its health, and with outputs that are driven or on their way to safety.
-class Device {
+class alignas(cacheLine) Device {
 public:
     explicit Device(NodeEntry& entry);
 
     // These are for the loop thread, or for whoever has the device before that starts and after it has ended.
 
     void read(const Cycle& cycle) noexcept {
-        if (works())
+        if (RTLOOP_USUALLY(works()))
             attempt([&] { return io_.read(cycle); });
     }
 
     Io::Waited waitForTick(Tick& tick) noexcept;
 
-    /// Returns false, and latches a fault, if any output would be given a value that is not finite.
-    bool checkSources() noexcept {
-        for (const Actuator* actuator : driven_)
-            if (!std::isfinite(*actuator->source))
-                return refuse(*actuator);
-        return true;
-    }
+    /// The outputs that something is wired to.
+    const CycleVector<Actuator*>& driven() const noexcept { return driven_; }
+    /// Latches a fault if any of them would be given a value that is not finite.
+    [[gnu::cold]] void refuseNonFinite() noexcept;
 
-    /// Writes what the loop has computed, within the limits.
-    bool drive(double seconds) noexcept {
+    /// Writes what the loop has computed, within the limits. `seconds()` is the time that ramps may move on by.
+    template <typename Seconds>
+    bool drive(Seconds seconds) noexcept {
         for (Actuator* actuator : driven_)
             actuator->drive();
-        if (!idleSettled_)
-            idleSettled_ = retreat(idle_, seconds);
+        if (RTLOOP_RARELY(!idleSettled_))
+            idleSettled_ = retreat(idle_, seconds());
         settled_ = false;
         return write();
     }
@@ -63,7 +61,7 @@ private:
     template <typename Call>
     bool attempt(Call call) noexcept {
         try {
-            if (call())
+            if (RTLOOP_USUALLY(call()))
                 return true;
         } catch (const std::exception& error) {
             io_.trip(error.what());
@@ -80,18 +78,17 @@ private:
         return wrote;
     }
 
-    [[gnu::cold]] static bool retreat(const std::vector<Actuator*>& actuators, double seconds) noexcept;
-    [[gnu::cold]] bool refuse(const Actuator& actuator) noexcept;
+    [[gnu::cold]] static bool retreat(const CycleVector<Actuator*>& actuators, double seconds) noexcept;
     [[gnu::cold]] void giveUp() noexcept;
 
     Io& io_;
-    std::vector<Actuator*> driven_;
+    CycleVector<Actuator*> driven_;
     std::atomic<Health> health_{Health::Working};
     std::atomic<bool> wrote_{false};
     bool settled_ = false;
     bool idleSettled_ = false;
     /// Outputs that nothing is wired to.
-    std::vector<Actuator*> idle_;
+    CycleVector<Actuator*> idle_;
     Declaration& declaration_;
 };
 

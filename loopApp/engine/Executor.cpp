@@ -5,15 +5,9 @@
 namespace rtloop {
 namespace {
 
-Interval emptyInterval(const NodeEntries& nodes, std::size_t signalCount) {
-    std::size_t measures = loopMeasureCount;
-    for (const auto& entry : nodes)
-        for (const Declaration::MeasureSpec& measure : entry->declaration.measures)
-            measures += measure.name.empty() ? 0 : 1;
-    Interval interval;
-    interval.measures.resize(measures);
-    interval.latest.signals.resize(signalCount);
-    return interval;
+/// Unlike std::isfinite, it loads no constant from a page that may be cold.
+bool isFinite(double value) noexcept {
+    return !std::isnan(value - value); // NOLINT(misc-redundant-expression)
 }
 
 void increment(std::atomic<unsigned>& counter) noexcept {
@@ -22,65 +16,82 @@ void increment(std::atomic<unsigned>& counter) noexcept {
 
 } // namespace
 
-Executor::Executor(const LoopOptions& options, NodeEntries& nodes, std::vector<double>& signals, Gate& gate,
-                   ParameterFeed& feed)
-    : gate_(gate), feed_(feed), periodSeconds_(options.rate > 0 ? 1 / options.rate : 0), timeout_(options.timeout),
-      maxMissed_(options.maxMissed), period_(options.period()), signals_(signals),
-      intervals_(emptyInterval(nodes, signals.size())) {
-    std::size_t nextMeasure = loopMeasureCount;
-    for (const auto& entry : nodes) {
-        const Declaration& node = entry->declaration;
-        if (entry->block())
-            blocks_.push_back(entry->block());
-        else
-            plan_.push_back(&devices_.emplace_back(*entry));
-        if (node.isTrigger())
-            trigger_ = plan_.back();
-        if (node.hasMarker)
-            markers_.push_back(plan_.back());
-        if (node.wantsAfterCycle)
-            afterCycle_.push_back(entry->node.get());
-        for (const Declaration::MeasureSpec& measure : node.measures)
-            nodeMeasures_.push_back(
-                {measure.measure, measure.name.empty() ? std::size_t{delayMeasure} : nextMeasure++});
-        for (const Declaration::StateRegion& region : node.state) {
-            const char* const bytes = static_cast<const char*>(region.data);
-            savedStates_.push_back({region.data, {bytes, bytes + region.bytes}});
+// The wait and the cycle are one function, so that a cycle starts in code that has only just run.
+[[gnu::hot, gnu::flatten]] void Executor::run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock,
+                                              const std::atomic<bool>& stop) noexcept {
+    while (RTLOOP_USUALLY(!stop.load(std::memory_order_relaxed))) {
+        Tick tick;
+        const Nanos start = timer.wait(tick, [this] { warmSet_.fetch(); });
+        if (RTLOOP_USUALLY(start != noTime)) {
+            execute(tick, start);
+            account(clock.now(), timer.margin());
+        } else {
+            idle(clock.now());
         }
+        clock.keepInStep(previousPass_);
     }
 }
 
-Executor::Program Executor::surrenderProgram() {
-    return {std::exchange(blocks_, {}), std::exchange(afterCycle_, {}), std::exchange(observers_, {}),
-            std::exchange(savedStates_, {})};
+[[gnu::hot, gnu::flatten]] void Executor::runTriggered(CounterClock<>& clock, const std::atomic<bool>& stop) noexcept {
+    while (RTLOOP_USUALLY(!stop.load(std::memory_order_relaxed))) {
+        Tick tick;
+        const Io::Waited waited = trigger_->waitForTick(tick);
+        const Nanos now = clock.now();
+        if (RTLOOP_USUALLY(waited == Io::Waited::Tick)) {
+            execute(tick, now);
+            account(clock.now(), 0);
+        } else {
+            idle(now);
+            if (waited == Io::Waited::Failed)
+                clock.sleepUntil(clock.now() + longestWait / 2);
+        }
+        clock.keepInStep(previousPass_);
+    }
 }
 
-// One straight run of code: after a sleep, each call and taken branch costs a miss.
-[[gnu::hot, gnu::flatten]] void Executor::execute(const Tick& tick, Nanos start) noexcept {
-    for (Device* marker : markers_)
-        marker->mark(true);
+void Executor::execute(const Tick& tick, Nanos start) noexcept {
+    if (RTLOOP_RARELY(!markers_.empty()))
+        mark(true);
     feed_.takeFromRt();
     // In this order: a loop that was cleared and enabled between two cycles must not run on its old state.
     const bool wasOpen = gate_.isOpen();
-    if (gate_.timesCleared() != timesCleared_)
+    if (RTLOOP_RARELY(gate_.timesCleared() != timesCleared_))
         startAfresh();
 
     cycle_.tick += 1 + tick.missed;
     cycle_.missed = tick.missed;
-    cycle_.dt = timeStep(tick, start);
+    cycle_.dt = periodSeconds_;
     cycle_.due = tick.due;
     cycle_.start = start;
-    checkLateness(tick, start);
+    if (RTLOOP_RARELY(tick.missed != 0 || start > irregularAfter_))
+        followIrregularTick();
 
     for (Device* device : plan_)
         device->read(cycle_);
-    cycle_.enabled = !std::exchange(wentSafeUnseen_, false) && wasOpen && gate_.isOpen();
-    runBlocks();
+    cycle_.enabled = RTLOOP_USUALLY(!wentSafeUnseen_) && RTLOOP_USUALLY(wasOpen) && gate_.isOpen();
+    if (RTLOOP_RARELY(blockTimers_.load(std::memory_order_relaxed) != 0))
+        runBlocksTimed();
+    else
+        for (Block* block : blocks_)
+            step(*block);
+    if (RTLOOP_RARELY(!driveOutputs()))
+        goSafe(start);
+}
 
-    const double seconds = rampSeconds(start);
-    if (__builtin_expect(!driveOutputs(seconds), 0))
-        for (Device* device : plan_)
-            device->goSafe(seconds);
+[[gnu::noinline]] void Executor::mark(bool high) noexcept {
+    for (Device* marker : markers_)
+        marker->mark(high);
+}
+
+[[gnu::noinline]] void Executor::goSafe(Nanos now) noexcept {
+    for (Device* device : plan_)
+        device->goSafe(rampSeconds(now));
+}
+
+[[gnu::noinline]] void Executor::followIrregularTick() noexcept {
+    const Tick tick{cycle_.due, cycle_.missed};
+    cycle_.dt = timeStep(tick, cycle_.start);
+    checkLateness(tick, cycle_.start);
 }
 
 [[gnu::cold, gnu::noinline]] void Executor::startAfresh() noexcept {
@@ -96,7 +107,7 @@ Executor::Program Executor::surrenderProgram() {
 
 double Executor::timeStep(const Tick& tick, Nanos start) noexcept {
     const double nominal = periodSeconds_ * static_cast<double>(1 + tick.missed);
-    if (__builtin_expect(!trigger_, 1) || (tick.due == noTime && period_ != 0))
+    if (!trigger_ || (tick.due == noTime && period_ != 0))
         return nominal;
     const Nanos newest =
         tick.due == noTime ? start : std::min(start, tick.due + period_ * static_cast<Nanos>(tick.missed));
@@ -124,47 +135,48 @@ inline void Executor::step(Block& block) noexcept {
     }
 }
 
-void Executor::runBlocks() noexcept {
-    cycle_.slowestBlock = nullptr;
-    if (__builtin_expect(!timesBlocks_.load(std::memory_order_relaxed), 1)) {
-        for (Block* block : blocks_)
-            step(*block);
-        return;
-    }
+[[gnu::noinline]] void Executor::runBlocksTimed() noexcept {
     Nanos before = MonotonicClock::now();
-    for (Block* block : blocks_) {
-        step(*block);
+    for (std::size_t index = 0; index < blocks_.size(); ++index) {
+        step(*blocks_[index]);
         const Nanos after = MonotonicClock::now();
-        if (!cycle_.slowestBlock || after - before > cycle_.slowestBlockTime) {
-            cycle_.slowestBlock = block;
-            cycle_.slowestBlockTime = after - before;
+        blockDurations_[index] = after - std::exchange(before, after);
+        if (!cycle_.slowestBlock || blockDurations_[index] > cycle_.slowestBlockTime) {
+            cycle_.slowestBlock = blocks_[index];
+            cycle_.slowestBlockTime = blockDurations_[index];
         }
-        before = after;
     }
 }
 
-bool Executor::driveOutputs(double seconds) noexcept {
-    if (!cycle_.enabled)
+bool Executor::driveOutputs() noexcept {
+    if (RTLOOP_RARELY(!cycle_.enabled))
         return false;
-    for (Device* device : plan_)
-        if (!device->checkSources())
+    for (const Actuator* actuator : driven_) {
+        if (RTLOOP_RARELY(!isFinite(*actuator->source))) {
+            refuseNonFinite();
             return false;
+        }
+    }
     // Asked before each write, since a block or the previous device may have tripped, or hung past the timeout.
     for (Device* device : plan_)
-        if (!gate_.isOpen() || !device->drive(seconds))
+        if (RTLOOP_RARELY(!gate_.isOpen() || !device->drive([&] { return rampSeconds(cycle_.start); })))
             return false;
     return true;
 }
 
-/// A stall does not count in full, or a ramp would make up for it with a step.
-double Executor::rampSeconds(Nanos now) noexcept {
-    const Nanos previous = std::exchange(previousPass_, now);
-    return previous == noTime ? 0 : toSeconds(std::min(now - previous, 2 * longestWait));
+[[gnu::cold, gnu::noinline]] void Executor::refuseNonFinite() noexcept {
+    for (Device* device : plan_)
+        device->refuseNonFinite();
 }
 
-void Executor::account(Nanos end, Nanos wakeMargin) noexcept {
-    for (Device* marker : markers_)
-        marker->mark(false);
+/// A stall does not count in full, or a ramp would make up for it with a step.
+double Executor::rampSeconds(Nanos now) const noexcept {
+    return previousPass_ == noTime ? 0 : toSeconds(std::min(now - previousPass_, 2 * longestWait));
+}
+
+[[gnu::noinline]] void Executor::account(Nanos end, Nanos wakeMargin) noexcept {
+    if (!markers_.empty())
+        mark(false);
     cycle_.end = end;
     wakeMargin_ = wakeMargin;
     for (Node* node : afterCycle_)
@@ -185,22 +197,26 @@ void Executor::account(Nanos end, Nanos wakeMargin) noexcept {
         for (const NodeMeasure& node : nodeMeasures_)
             if (const Nanos duration = std::exchange(node.measure->pending_, noTime); duration != noTime)
                 interval.measures[node.index].record(duration);
+        if (cycle_.slowestBlock)
+            interval.blockTimes.record(blockDurations_);
         recordLatest(interval);
     });
-    previousStart_ = cycle_.start;
+    previousStart_ = previousPass_ = cycle_.start;
+    irregularAfter_ = trigger_ || missedInARow_ != 0 ? noTime : previousStart_ + timeout_;
+    wentSafeUnseen_ = false;
+    cycle_.slowestBlock = nullptr;
     increment(cycleCount_);
     finishPass();
 }
 
-void Executor::idle(Nanos now) noexcept {
+[[gnu::noinline]] void Executor::idle(Nanos now) noexcept {
     feed_.takeFromRt();
-    const double seconds = rampSeconds(now);
     // Again and again: a clocked output may be holding the last safe write for an edge that never comes.
     if (!gate_.isOpen()) {
         wentSafeUnseen_ = cycle_.enabled;
-        for (Device* device : plan_)
-            device->goSafe(seconds);
+        goSafe(now);
     }
+    previousPass_ = now;
     for (Observer* observer : observers_)
         observer->idled();
     intervals_.writeFromRt([&](Interval& interval) { recordLatest(interval); });

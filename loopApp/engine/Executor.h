@@ -4,13 +4,16 @@
 #include <rtloop/engine/Interval.h>
 #include <rtloop/engine/Observer.h>
 #include <rtloop/engine/ParameterFeed.h>
+#include <rtloop/rt/CounterClock.h>
 #include <rtloop/rt/Handover.h>
+#include <rtloop/rt/WarmSet.h>
 
 namespace rtloop {
 
-/// The cycle. Its caller passes the times, so that a test can use a clock of its own.
-class Executor {
+/// The cycle. Its parts are given their times, so that a test can call them with a clock of its own.
+class Executor : public InCycleMemory {
 public:
+    using Devices = std::deque<Device, CycleAllocator<Device>>;
     struct SavedState {
         void* place;
         std::vector<char> initial;
@@ -23,8 +26,12 @@ public:
         std::vector<SavedState> states;
     };
 
-    Executor(const LoopOptions& options, NodeEntries& nodes, std::vector<double>& signals, Gate& gate,
+    Executor(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
              ParameterFeed& feed);
+
+    /// The loop thread's life between start-up and shutdown, on a timer or with a trigger.
+    void run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock, const std::atomic<bool>& stop) noexcept;
+    void runTriggered(CounterClock<>& clock, const std::atomic<bool>& stop) noexcept;
 
     /// All that lies between the tick and the last write: read, compute, write.
     void execute(const Tick& tick, Nanos start) noexcept;
@@ -38,19 +45,18 @@ public:
 
     // These are for set-up.
 
-    /// Before the first cycle: has `observer`, which is no node of the loop, called after every node's afterCycle().
-    void observe(Node& observer) { afterCycle_.push_back(&observer); }
-    /// The same, for one that must also see the loop between cycles, and comes after those.
+    /// Before the first cycle. Observers are called in this order.
     void addObserver(Observer& observer) { observers_.push_back(&observer); }
     /// For a replay, which runs the program itself. A cycle then only reads and writes the devices.
     Program surrenderProgram();
 
     // These are for other threads.
 
-    /// Fills in Cycle::slowestBlock, for one clock read a block.
-    void timeBlocks(bool on) noexcept { timesBlocks_.store(on, std::memory_order_relaxed); }
+    /// Fills in Cycle::slowestBlock and Interval::blockTimes, for one clock read a block, until each who has
+    /// switched it on has switched it off.
+    void timeBlocks(bool on) noexcept { blockTimers_.fetch_add(on ? 1 : -1, std::memory_order_relaxed); }
     Handover<Interval>& intervals() noexcept { return intervals_; }
-    std::deque<Device>& devices() noexcept { return devices_; }
+    Devices& devices() noexcept { return devices_; }
     /// Null for a loop on a timer.
     Device* trigger() noexcept { return trigger_; }
     /// They wrap around; only a change means anything. A pass is a cycle or a call of idle().
@@ -65,44 +71,56 @@ private:
         std::size_t index;
     };
 
+    void layOutPlan(NodeEntries& nodes);
+    void chooseWarmSet(const NodeEntries& nodes);
     void startAfresh() noexcept;
     double timeStep(const Tick& tick, Nanos start) noexcept;
     void checkLateness(const Tick& tick, Nanos start) noexcept;
-    void runBlocks() noexcept;
+    void followIrregularTick() noexcept;
+    void mark(bool high) noexcept;
+    void runBlocksTimed() noexcept;
+    void goSafe(Nanos now) noexcept;
+    void refuseNonFinite() noexcept;
     void step(Block& block) noexcept;
-    bool driveOutputs(double seconds) noexcept;
-    double rampSeconds(Nanos now) noexcept;
+    bool driveOutputs() noexcept;
+    double rampSeconds(Nanos now) const noexcept;
     void recordLatest(Interval& interval) noexcept;
     void finishPass() noexcept;
 
+    // What every cycle uses comes first, and stays together.
     Cycle cycle_;
     Gate& gate_;
     ParameterFeed& feed_;
-    std::vector<Device*> plan_;
-    std::vector<Block*> blocks_;
-    std::vector<Device*> markers_;
-    Device* trigger_ = nullptr;
     double periodSeconds_;
-    Nanos timeout_;
-    std::uint64_t maxMissed_;
-    std::uint64_t missedInARow_ = 0;
+    /// A cycle that starts later needs its time step and its lateness looked at.
+    Nanos irregularAfter_ = noTime;
     unsigned timesCleared_ = 0;
-    std::atomic<bool> timesBlocks_{false};
+    std::atomic<int> blockTimers_{0};
     /// Outputs went safe between ticks. The blocks must see a disabled cycle, or they would step back to where they
     /// were.
     bool wentSafeUnseen_ = false;
+    std::vector<Device*> markers_;
+    CycleVector<Device*> plan_;
+    CycleVector<Block*> blocks_;
+    CycleVector<const Actuator*> driven_;
+
+    WarmSet warmSet_;
+    Device* trigger_ = nullptr;
+    Nanos timeout_;
+    std::uint64_t maxMissed_;
+    std::uint64_t missedInARow_ = 0;
     Nanos previousStart_ = noTime;
     Nanos previousTick_ = noTime;
     Nanos previousPass_ = noTime;
-
     Nanos period_;
     Nanos wakeMargin_ = 0;
+    std::vector<Nanos> blockDurations_;
     std::vector<Node*> afterCycle_;
     std::vector<Observer*> observers_;
     std::vector<NodeMeasure> nodeMeasures_;
     std::vector<SavedState> savedStates_;
-    std::vector<double>& signals_;
-    std::deque<Device> devices_;
+    CycleVector<double>& signals_;
+    Devices devices_;
     Handover<Interval> intervals_;
     alignas(cacheLine) std::atomic<unsigned> cycleCount_{0};
     std::atomic<unsigned> passCount_{0};

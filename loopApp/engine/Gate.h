@@ -3,13 +3,16 @@
 #include <atomic>
 
 #include <rtloop/rt/FixedText.h>
+#include <rtloop/rt/Likely.h>
 
 namespace rtloop {
 
 /// Decides whether a loop may drive its outputs, and latches the first cause of a fault.
 class Gate {
 public:
-    bool isOpen() const noexcept { return enabled_.load(std::memory_order_acquire) && !faulted(); }
+    bool isOpen() const noexcept {
+        return RTLOOP_USUALLY(enabled_.load(std::memory_order_acquire)) && RTLOOP_USUALLY(!faulted());
+    }
     bool faulted() const noexcept { return latch_.load(std::memory_order_acquire) != Latch::Clear; }
     unsigned timesCleared() const noexcept { return timesCleared_.load(std::memory_order_acquire); }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <rtloop/engine/BlockTimes.h>
 #include <rtloop/rt/Histogram.h>
 
 namespace rtloop {
@@ -15,6 +16,7 @@ struct Interval {
     std::uint64_t cycles = 0;
     std::uint64_t missed = 0;
     std::vector<Histogram> measures;
+    BlockTimes blockTimes;
 
     /// The state at its end, if the loop thread has written it.
     struct Latest {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtloop/engine/CycleMemory.h>
 #include <rtloop/engine/Declaration.h>
 #include <rtloop/engine/Gate.h>
 #include <rtloop/engine/Setup.h>
@@ -36,7 +37,7 @@ struct Published {
 
 /// An Io or a block. Set-up may throw Error and allocate. What runs in the loop thread must finish in bounded
 /// time, and must not allocate, lock, print or make a system call other than its device's I/O.
-class Node {
+class Node : public InCycleMemory {
 public:
     virtual ~Node() = default;
 

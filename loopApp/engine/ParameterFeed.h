@@ -31,10 +31,11 @@ public:
     }
 
     void takeFromRt() noexcept {
-        if (buffer_.take())
+        if (RTLOOP_RARELY(buffer_.take()))
             adopt(buffer_.taken());
     }
 
+    const void* polled() const noexcept { return buffer_.polled(); }
     std::uint64_t generationFromRt() const noexcept { return generation_; }
 
     /// Set-up, for a replay: the node gets no more values from the sets, and only those of imposeFromRt().

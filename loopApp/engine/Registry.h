@@ -17,6 +17,8 @@ struct NodeType {
     std::string name;
     std::string help;
     std::function<Node*()> create;
+    /// The size of what `create` makes, if it is known.
+    std::size_t bytes = 0;
 };
 
 bool registerNodeType(NodeType type);
@@ -33,4 +35,4 @@ std::vector<NodeType> nodeTypes();
 #define RTLOOP_NODE_TYPE(Class, name, help)                                                                            \
     extern "C" const bool rtloopNodeType##Class = rtloop::registerNodeType(                                            \
         {std::is_base_of_v<rtloop::Io, Class> ? rtloop::NodeKind::Io : rtloop::NodeKind::Block, name, help,            \
-         []() -> rtloop::Node* { return new Class(); }})
+         []() -> rtloop::Node* { return new Class(); }, sizeof(Class)})

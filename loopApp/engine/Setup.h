@@ -30,10 +30,17 @@ public:
         static_assert(std::is_trivially_copyable_v<State>);
         node_.state.push_back({&state, sizeof state});
     }
-    template <typename Element>
-    void keep(std::vector<Element>& state) {
+    template <typename Element, typename Allocator>
+    void keep(std::vector<Element, Allocator>& state) {
         static_assert(std::is_trivially_copyable_v<Element>);
         node_.state.push_back({state.data(), state.size() * sizeof(Element)});
+    }
+
+    /// Has a buffer that every cycle uses fetched into the cache while the loop spins for its tick. The node itself,
+    /// its signals and what it gave to keep() already are.
+    template <typename Element, typename Allocator>
+    void keepWarm(std::vector<Element, Allocator>& buffer) {
+        node_.warm.push_back({buffer.data(), buffer.size() * sizeof(Element)});
     }
 
     /// For an array parameter whose length depends on the wiring: its spec, and the value that it starts with.

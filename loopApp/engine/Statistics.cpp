@@ -28,6 +28,8 @@ void Statistics::absorb(Interval& interval) {
         total_.measures[index].add(interval.measures[index]);
         interval.measures[index].clear();
     }
+    total_.blockTimes.add(interval.blockTimes);
+    interval.blockTimes.clear();
     interval.cycles = interval.missed = 0;
     interval.hasLatest = false;
 }
@@ -52,6 +54,7 @@ void Statistics::reset() {
     total_.cycles = total_.missed = 0;
     for (Histogram& measure : total_.measures)
         measure.clear();
+    total_.blockTimes.clear();
     summaries_.clear();
 }
 

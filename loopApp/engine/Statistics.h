@@ -24,6 +24,7 @@ public:
     void collect(Nanos now, Nanos threshold, Nanos window);
     /// Clears the counts and all measures together.
     void reset();
+    void resetBlockTimes() { total_.blockTimes.clear(); }
 
     /// Everything in it ends with the same cycle.
     const Interval& total() const { return total_; }

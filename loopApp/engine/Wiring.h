@@ -22,7 +22,7 @@ public:
     /// Tells blocks the limits of the outputs that they drive. A device knows them only once it is open.
     void shareDestinations();
 
-    std::vector<double>& signals() { return signals_; }
+    CycleVector<double>& signals() { return signals_; }
     /// Where a wired input's first element lies in the array.
     std::size_t offsetOf(const Input& input) const { return offsets_.at(&input); }
     /// Where a signal such as "daq.ai[0:3]" lies. Throws Error if there is none.
@@ -46,7 +46,7 @@ private:
     std::map<const Input*, std::size_t> offsets_;
     std::map<const Input*, std::vector<std::string>> units_;
     Footprint footprint_;
-    std::vector<double> signals_;
+    CycleVector<double> signals_;
 };
 
 } // namespace rtloop

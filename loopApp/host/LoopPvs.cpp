@@ -31,7 +31,7 @@ LoopPvs::LoopPvs(PvTable& table)
       recentWindow_(table.addSetting("Recent:Window", Spec::number(5).unit("s").range(0.1, 3600))),
       enable_(table.add("Enable", Type::Int32,
                         [this](const Value& value) { loop().supervisor().setEnabled(value.flag()); })),
-      tick_(table.add("Tick", Type::Int64)) {
+      tick_(table.add("Tick", Type::Int64)), profile_(table) {
     enable_.set(0.0);
     table.add("Hold", Type::Int32, [this](const Value& value) { loop().parameters().setHold(value.flag()); }).set(0.0);
     table.addButton("Apply", [this] { loop().parameters().apply(); });
@@ -69,6 +69,7 @@ void LoopPvs::attach(Loop& loop) {
     const double threshold = loop.options().rate > 0 ? 0.5e6 / loop.options().rate : 100;
     for (std::size_t measure = 0; measure < measures_.size(); ++measure)
         measures_[measure].setDefaults(threshold, histMaxFor(measure, threshold));
+    profile_.attach(loop);
     enable_.set(loop.options().enable ? 1 : 0);
     loop_ = &loop;
     statistics_ = std::make_unique<Statistics>(loop.executor().intervals());
@@ -109,6 +110,8 @@ std::pair<Interval::Latest, bool> LoopPvs::publish() {
     margin_.set(toMicroseconds(total.latest.margin));
     for (std::size_t measure = 0; measure < measures_.size(); ++measure)
         measures_[measure].publish(statistics.measure(measure));
+    if (profile_.publish(total.blockTimes))
+        statistics.resetBlockTimes();
 
     const Statistics::Recent recent = statistics.recent();
     const Severity severity = status.cycling ? Severity::None : Severity::Invalid;

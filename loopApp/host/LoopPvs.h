@@ -4,6 +4,8 @@
 #include <rtloop/engine/Statistics.h>
 #include <rtloop/pv/MeasurePvs.h>
 
+#include "ProfilePvs.h"
+
 namespace rtloop {
 
 /// What a loop's own PVs show and do. A loop whose configuration failed has them too, to say why.
@@ -33,6 +35,7 @@ private:
     Pv &recentMax_, &recentOver_, &recentMissed_, &recentWindow_;
     Pv& enable_;
     Pv& tick_;
+    ProfilePvs profile_;
     std::deque<MeasurePvs> measures_;
     std::vector<std::string> reserved_;
 

@@ -4,8 +4,6 @@
 
 #include <mcoreHost.h>
 
-#include <rtloop/engine/Run.h>
-
 namespace rtloop {
 
 int chosenCpu(const LoopOptions& options) {
@@ -53,16 +51,17 @@ void LoopThread::place() {
     waitMode_ = options.wait.value_or(cpu_ >= 0 && options.trigger.empty() ? WaitMode::Hybrid : WaitMode::Sleep);
     // A thread that is not real-time is otherwise woken up to 50 µs late on purpose.
     prctl(PR_SET_TIMERSLACK, 1);
+    trustsCounter_ = mcore::clockSource() == ProcessorCounter::kernelName;
     mcore::prefaultStack();
 }
 
 void LoopThread::run() {
-    MonotonicClock clock;
+    CounterClock clock(trustsCounter_);
     if (loop_.executor().trigger()) {
-        runOnTrigger(loop_.executor(), clock, stop_);
+        loop_.executor().runTriggered(clock, stop_);
     } else {
         TimerWait timer(clock, loop_.options().rate, waitMode_, loop_.options().budget);
-        runOnTimer(loop_.executor(), timer, clock, stop_);
+        loop_.executor().run(timer, clock, stop_);
     }
 }
 

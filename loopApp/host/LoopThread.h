@@ -40,6 +40,7 @@ private:
     mcore::Settings asked_;
     int cpu_;
     WaitMode waitMode_ = WaitMode::Sleep;
+    bool trustsCounter_ = false;
     epicsEvent placed_;
     epicsEvent released_;
     alignas(cacheLine) std::atomic<bool> stop_{false};

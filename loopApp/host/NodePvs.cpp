@@ -1,5 +1,8 @@
 #include "NodePvs.h"
 
+#include <cstring>
+#include <utility>
+
 #include <rtloop/options/Numbers.h>
 
 namespace rtloop {
@@ -116,24 +119,32 @@ void NodePvs::publishReadbacks(std::uint64_t generation) {
     generationShown_ = set.generation;
 }
 
+void NodePvs::publishSignal(const SignalPv& signal, const double* signals, bool valid) {
+    const double* const first = signals + signal.offset;
+    const double* const last = first + signal.width;
+    Severity severity =
+        std::any_of(first, last, [](double value) { return value != 0; }) ? signal.whenSet : Severity::None;
+    if (!valid || !std::all_of(first, last, [](double value) { return std::isfinite(value); }))
+        severity = Severity::Invalid;
+    if (signal.pv->type() == Pv::Type::Array)
+        signal.pv->setArray({first, last}, severity);
+    else
+        signal.pv->set(*first, severity);
+}
+
 void NodePvs::publish(const Interval::Latest& latest, bool fresh) {
     if (latest.generation != generationShown_ || generationShown_ == 0)
         publishReadbacks(latest.generation);
     if (latest.signals.empty())
         return;
-    for (const SignalPv& signal : signals_) {
-        const double* const first = latest.signals.data() + signal.offset;
-        const double* const last = first + signal.width;
-        Severity severity =
-            std::any_of(first, last, [](double value) { return value != 0; }) ? signal.whenSet : Severity::None;
-        const bool wasRefused = signal.writtenTo && !signal.writtenTo->tookLastWrite();
-        if (!fresh || wasRefused || !std::all_of(first, last, [](double value) { return std::isfinite(value); }))
-            severity = Severity::Invalid;
-        if (signal.pv->type() == Pv::Type::Array)
-            signal.pv->setArray({first, last}, severity);
-        else
-            signal.pv->set(*first, severity);
+    for (SignalPv& signal : signals_) {
+        const bool valid = fresh && (!signal.writtenTo || signal.writtenTo->tookLastWrite());
+        if (std::exchange(signal.wasValid, valid) != valid || signalsShown_.empty() ||
+            std::memcmp(&latest.signals[signal.offset], &signalsShown_[signal.offset], signal.width * sizeof(double)) !=
+                0)
+            publishSignal(signal, latest.signals.data(), valid);
     }
+    signalsShown_ = latest.signals;
     for (const auto& entry : loop_.nodes())
         if (entry->publish != Publish::None)
             entry->node->publish({latest.signals.data(), fresh});

@@ -19,6 +19,7 @@ private:
         Severity whenSet;
         /// Null unless the signal is what was last written to a device.
         const Device* writtenTo;
+        bool wasValid = false;
     };
     struct Readback {
         Pv* pv;
@@ -28,12 +29,14 @@ private:
 
     void addParameter(std::size_t node, const ParameterSpec& parameter);
     void addSignal(const NodeEntry& entry, const OutputSpec& output);
+    static void publishSignal(const SignalPv& signal, const double* signals, bool valid);
     void publishReadbacks(std::uint64_t generation);
 
     PvTable& table_;
     Loop& loop_;
     std::vector<SignalPv> signals_;
     std::vector<Readback> readbacks_;
+    std::vector<double> signalsShown_;
     std::uint64_t generationShown_ = 0;
 };
 

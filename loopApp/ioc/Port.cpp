@@ -14,6 +14,7 @@ namespace {
 
 constexpr Nanos updatePeriod = 100 * millisecond;
 constexpr std::size_t longestName = 40;
+constexpr std::size_t mostPorts = 256;
 
 std::vector<Port*>& ports = *new std::vector<Port*>;
 std::string driverName = "rtloop";
@@ -56,6 +57,8 @@ Port& Port::create(const std::string& name) {
     requireFitName(name);
     if (const Port* other = find(name))
         throw Error("the name \"" + other->name() + "\" is taken");
+    if (ports.size() == mostPorts)
+        throw Error("an IOC can have " + std::to_string(mostPorts) + " loops, samplers and networks");
     // Registered only now, so that it runs after the hooks that start what the ports show.
     if (ports.empty())
         initHookRegister(PortHooks::announce);
@@ -66,6 +69,14 @@ Port* Port::find(const std::string& name) {
     const auto port =
         std::find_if(ports.begin(), ports.end(), [&](Port* each) { return sameName(each->name(), name); });
     return port == ports.end() ? nullptr : *port;
+}
+
+std::vector<std::string> Port::names() {
+    std::vector<std::string> names;
+    names.reserve(ports.size());
+    for (const Port* port : ports)
+        names.push_back(port->name());
+    return names;
 }
 
 void Port::useDriver(const std::string& driver, MakeBinding makeBinding) {

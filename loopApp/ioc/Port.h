@@ -31,6 +31,8 @@ public:
     static Port& create(const std::string& name);
     /// Null if there is none.
     static Port* find(const std::string& name);
+    /// For a message about an unknown one.
+    static std::vector<std::string> names();
 
     /// Makes `driver` the DRV macro of the records that are loaded from now on, and gives each port a binding.
     static void useDriver(const std::string& driver, MakeBinding makeBinding);

@@ -54,7 +54,7 @@ RecordLink::RecordLink(const std::string& text, Pv::Type type, bool forWriting) 
     const auto [portName, name] = parsePortLink(text);
     Port* const port = Port::find(portName);
     if (!port)
-        throw Error("there is no loop or port \"" + portName + "\"");
+        throw Error("there is no loop or port \"" + portName + "\". " + suggestion(portName, Port::names()));
     pv = port->table().find(name);
     if (!pv) {
         std::vector<std::string> known;

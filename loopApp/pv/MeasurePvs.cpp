@@ -1,5 +1,7 @@
 #include <rtloop/pv/MeasurePvs.h>
 
+#include <utility>
+
 namespace rtloop {
 namespace {
 
@@ -44,6 +46,17 @@ Nanos MeasurePvs::threshold() const {
 
 void MeasurePvs::publish(const Histogram& histogram, bool valid) {
     const Severity severity = valid && histogram.count() > 0 ? Severity::None : Severity::Invalid;
+    const double top = histMax_.read().value.number;
+    const Fingerprint present{histogram.count(), histogram.count() ? histogram.mean() : 0, severity, threshold(), top};
+    if (std::exchange(shown_, present) != present) {
+        publishSummary(histogram, severity, top);
+        fullIsBehind_ = true;
+    }
+    if (fullIsBehind_)
+        publishFull(histogram, severity);
+}
+
+void MeasurePvs::publishSummary(const Histogram& histogram, Severity severity, double top) {
     const auto setTime = [&](Pv& pv, double nanoseconds) { pv.set(toMicroseconds(nanoseconds), severity); };
     setTime(min_, histogram.min());
     setTime(mean_, histogram.mean());
@@ -56,15 +69,15 @@ void MeasurePvs::publish(const Histogram& histogram, bool valid) {
     over_.set(histogram.count() ? 100.0 * histogram.countAbove(threshold()) / histogram.count() : NAN, severity);
     count_.setCount(histogram.count(), severity);
 
-    const double top = histMax_.read().value.number;
     std::vector<double> counts(linearBins);
-    std::vector<double> edges(linearBins);
     histogram.toLinear(top * microsecond, counts.data(), linearBins);
+    hist_.setArray(std::move(counts), severity);
+    if (std::exchange(topShown_, top) == top)
+        return;
+    std::vector<double> edges(linearBins);
     for (int bin = 0; bin < linearBins; ++bin)
         edges[bin] = top * bin / linearBins;
-    hist_.setArray(std::move(counts), severity);
     histX_.setArray(std::move(edges));
-    publishFull(histogram, severity);
 }
 
 void MeasurePvs::publishFull(const Histogram& histogram, Severity severity) {
@@ -74,6 +87,7 @@ void MeasurePvs::publishFull(const Histogram& histogram, Severity severity) {
     if (now - fullSentAt_ < 950 * millisecond && !wasReset && severity == histFull_.read().severity)
         return;
     fullSentAt_ = now;
+    fullIsBehind_ = false;
     countInFull_ = histogram.count();
     std::vector<double> counts(Histogram::binCount);
     for (int bin = 0; bin < Histogram::binCount; ++bin)

@@ -1,5 +1,8 @@
 #include <rtloop/pv/PvTable.h>
 
+#include <algorithm>
+#include <utility>
+
 #include <rtloop/options/Error.h>
 #include <rtloop/options/Names.h>
 
@@ -10,7 +13,8 @@ void Pv::store(Reading reading) {
     if (reading.severity == reading_.severity && reading.count == reading_.count && reading.value == reading_.value)
         return;
     reading_ = std::move(reading);
-    changed_ = true;
+    if (!writable() && !std::exchange(changed_, true))
+        table_.changes_.push_back(this);
 }
 
 void Pv::set(const Value& value, Severity severity) {
@@ -81,12 +85,16 @@ Pv* PvTable::find(const std::string& name) {
 
 std::vector<Pv*> PvTable::takeChanges(bool all) {
     const Lock lock(mutex_);
-    std::vector<Pv*> changes;
-    for (Pv& pv : entries_) {
-        if ((pv.changed_ || all) && !pv.writable())
-            changes.push_back(&pv);
-        pv.changed_ = false;
+    std::vector<Pv*> changes = std::exchange(changes_, {});
+    for (Pv* pv : changes)
+        pv->changed_ = false;
+    if (all) {
+        changes.clear();
+        for (Pv& pv : entries_)
+            if (!pv.writable())
+                changes.push_back(&pv);
     }
+    std::sort(changes.begin(), changes.end(), [](const Pv* a, const Pv* b) { return a->index() < b->index(); });
     return changes;
 }
 

@@ -91,7 +91,8 @@ public:
     std::deque<Pv>& entries() { return entries_; }
     const std::vector<Template>& templates() const { return templates_; }
 
-    /// For the publisher: the readable entries that have changed since the last call, or all of them.
+    /// For the publisher: the readable entries that have changed since the last call, or all of them, in the
+    /// order in which they were added.
     std::vector<Pv*> takeChanges(bool all);
 
 private:
@@ -100,6 +101,7 @@ private:
     mutable Mutex mutex_;
     std::deque<Pv> entries_;
     std::map<std::string, Pv*> byName_;
+    std::vector<Pv*> changes_;
     std::vector<Template> templates_;
     Pv* lastError_;
 };

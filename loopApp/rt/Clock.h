@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <ctime>
 
+#include <rtloop/rt/Likely.h>
+#include <rtloop/rt/LockFree.h>
+
 namespace rtloop {
 
 /// A duration, or a time on CLOCK_MONOTONIC.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include <rtloop/rt/Clock.h>
 
@@ -45,12 +47,14 @@ template <typename Clock>
 class TimerWait {
 public:
     TimerWait(Clock& clock, double rate, WaitMode mode, double budget) noexcept
-        : clock_(clock), period_(1e9 / rate), mode_(mode),
+        : clock_(clock), period_(1e9 / rate), wholePeriod_(static_cast<Nanos>(std::ceil(period_))), mode_(mode),
           margin_(mode == WaitMode::Hybrid ? std::min(static_cast<Nanos>(budget * period_), longestWait) : 0),
           origin_(clock.now() + std::min(static_cast<Nanos>(period_), longestWait)) {}
 
     /// Returns the time at which the wait ended, or noTime if the tick is still far off: then call again.
-    Nanos wait(Tick& tick) noexcept {
+    /// While it spins it calls `warm`, but not so late that this could delay the tick.
+    template <typename Warm>
+    Nanos wait(Tick& tick, Warm warm) noexcept {
         const Nanos due = dueTime(next_);
         const Nanos wakeAt = due - margin_.value();
         Nanos now = clock_.now();
@@ -68,19 +72,38 @@ public:
             // The cycle ran into the margin. Without this, a long cycle would never sleep, and so never learn.
             margin_.shrink();
         }
-        while (now < due)
-            now = clock_.now();
+        if (RTLOOP_RARELY(now < due))
+            now = spinUntil(due, now, warm);
 
         tick.due = due;
-        tick.missed = now - due < period_ ? 0 : static_cast<std::uint64_t>((now - due) / period_);
+        tick.missed = 0;
+        if (RTLOOP_RARELY(now - due >= wholePeriod_))
+            tick.missed = static_cast<std::uint64_t>(static_cast<double>(now - due) / period_);
         next_ += 1 + static_cast<std::int64_t>(tick.missed);
         return now;
+    }
+
+    Nanos wait(Tick& tick) noexcept {
+        return wait(tick, [] {});
     }
 
     Nanos margin() const noexcept { return margin_.value(); }
 
 private:
     Nanos dueTime(std::int64_t tick) const noexcept { return origin_ + static_cast<Nanos>(tick * period_); }
+
+    template <typename Warm>
+    Nanos spinUntil(Nanos due, Nanos now, Warm warm) noexcept {
+        constexpr Nanos leastLeft = 200;
+        for (Nanos took = 0; due - now > leastLeft + 2 * took;) {
+            warm();
+            const Nanos before = std::exchange(now, clock_.now());
+            took = now - before;
+        }
+        while (now < due)
+            now = clock_.now();
+        return now;
+    }
 
     void pauseUntil(Nanos time) noexcept {
         if (mode_ != WaitMode::Spin)
@@ -91,6 +114,7 @@ private:
 
     Clock& clock_;
     double period_;
+    Nanos wholePeriod_;
     WaitMode mode_;
     WakeMargin margin_;
     Nanos origin_;

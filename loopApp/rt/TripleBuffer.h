@@ -24,17 +24,19 @@ public:
 
     /// Makes the latest published value the reader's, and returns whether there was a new one.
     bool take() noexcept {
-        if ((spare_.load(std::memory_order_relaxed) & fresh) == 0)
+        if (RTLOOP_USUALLY((spare_.load(std::memory_order_relaxed) & fresh) == 0))
             return false;
         reading_ = spare_.exchange(reading_, std::memory_order_acq_rel) & ~fresh;
         return true;
     }
 
+    /// The one cache line that take() reads while there is nothing new.
+    const void* polled() const noexcept { return &spare_; }
+
     const Value& taken() const noexcept { return slots_[reading_].value; }
 
 private:
     static constexpr unsigned fresh = 4;
-    static_assert(std::atomic<unsigned>::is_always_lock_free);
 
     struct alignas(cacheLine) Slot {
         Value value;

@@ -1,4 +1,4 @@
 SRC_DIRS += $(LOOPAPP)/rt
 
-HEADERS += $(addprefix rt/,Clock.h FixedText.h Handover.h Histogram.h Noise.h TimerWait.h TripleBuffer.h)
+HEADERS += $(addprefix rt/,$(notdir $(wildcard $(LOOPAPP)/rt/*.h)))
 rtloop_SRCS += FixedText.cpp Histogram.cpp

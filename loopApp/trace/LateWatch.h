@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rtloop/engine/Node.h>
+#include <rtloop/engine/Observer.h>
 #include <rtloop/rt/Handover.h>
 
 #include "KernelFile.h"
@@ -10,7 +10,7 @@ namespace rtloop {
 
 /// The loop thread's part of Trace: after each cycle it notes whether that was late. Until start(), all that it
 /// costs is the load of a flag. The other functions are for one ordinary thread at a time.
-class LateWatch final : public Node {
+class LateWatch final : public Observer {
 public:
     struct Findings {
         std::uint64_t lateCycles = 0;
@@ -28,8 +28,8 @@ public:
     /// What has happened since the last call.
     Findings collect();
 
-    void declare(Declaration&) override {}
-    void afterCycle(const Cycle& cycle) noexcept override {
+    void idled() noexcept override {}
+    void cycleEnded(const Cycle& cycle) noexcept override {
         if (const unsigned run = run_.load(std::memory_order_acquire); run != 0)
             watch(cycle, run);
     }

@@ -152,7 +152,7 @@ LoopTrace::~LoopTrace() = default;
 
 void LoopTrace::attach(Executor& executor) {
     executor_ = &executor;
-    executor.observe(watch_);
+    executor.addObserver(watch_);
     TraceInstance::removeAbandoned();
 }
 

@@ -75,6 +75,12 @@ bool realtimeIsThrottled() {
     return runtime >= 0 && runtime < readNumber("/proc/sys/kernel/sched_rt_period_us", 0);
 }
 
+std::string clockSource() {
+    std::string name;
+    std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> name;
+    return name;
+}
+
 IdleStateBlock::IdleStateBlock() : file_(open("/dev/cpu_dma_latency", O_WRONLY | O_CLOEXEC)) {
     const std::int32_t microseconds = 0;
     if (file_ < 0 || write(file_, &microseconds, sizeof microseconds) < 0)

@@ -17,6 +17,9 @@ void prefaultStack();
 /// Whether the kernel stops a real-time thread that never sleeps (kernel.sched_rt_runtime_us).
 bool realtimeIsThrottled();
 
+/// What the kernel keeps its time by, such as "tsc". Empty if it does not say.
+std::string clockSource();
+
 /// Keeps every CPU out of deep idle states, through /dev/cpu_dma_latency, while it lives.
 class IdleStateBlock {
 public:

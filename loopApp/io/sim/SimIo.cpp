@@ -31,7 +31,7 @@ class SimIo final : public Io {
         node.parameter(noiseLevel_, "noise", Spec::number(0).unit("V").atLeast(0),
                        "Gaussian noise on every input, rms");
         node.parameter(disturbance_, "disturbance", Spec::number(0).unit("V"), "Added to every input");
-        node.parameter(disturbanceFrequency_, "disturbanceFreq", Spec::number(0).unit("Hz").atLeast(0),
+        node.parameter(disturbanceFrequency_, "disturbanceFrequency", Spec::number(0).unit("Hz").atLeast(0),
                        "Makes the disturbance a cosine; 0 is steady");
         ai_.declare(node, "ai", inputs, "V", "Simulated input");
         ao_.declare(node, "ao", outputs, "V", "Simulated output");
@@ -50,9 +50,11 @@ class SimIo final : public Io {
         movesByItself_ = kind != PlantKind::Loopback || delayTicks_ > 0;
     }
 
-    void prepare(Setup&) override {
+    void prepare(Setup& setup) override {
         adc_.resize(ai_.size());
         dac_.resize(ao_.size());
+        setup.keepWarm(adc_);
+        setup.keepWarm(dac_);
         states_.resize(std::min(ai_.size(), ao_.size()));
         delayLine_.resize(delayTicks_ * states_.size());
     }
@@ -60,17 +62,17 @@ class SimIo final : public Io {
     void open() override {}
     void start() override { sample(); }
 
-    bool read(const Cycle& cycle) override {
-        if (cycle.missed != 0)
+    [[gnu::hot]] bool read(const Cycle& cycle) override {
+        if (RTLOOP_RARELY(cycle.missed != 0))
             catchUp(cycle.missed);
         for (std::size_t channel = 0; channel < adc_.size(); ++channel)
             ai_.set(channel, adc_[channel]);
         return true;
     }
 
-    bool write() override {
+    [[gnu::hot]] bool write() override {
         for (std::size_t channel = 0; channel < dac_.size(); ++channel)
-            if (!std::isnan(ao_[channel]))
+            if (RTLOOP_USUALLY(!std::isnan(ao_[channel])))
                 dac_[channel] = ao_[channel];
         return true;
     }
@@ -120,7 +122,7 @@ class SimIo final : public Io {
     static constexpr std::size_t mostDelayedValues = 1000000;
 
     Sensors ai_;
-    std::vector<double> adc_, dac_;
+    CycleVector<double> adc_, dac_;
     Actuators ao_;
     Parameter noiseLevel_, disturbance_, disturbanceFrequency_;
     SimPlant plant_;

@@ -62,6 +62,21 @@ void aTickWithoutATimeGivesNoWakeOrResponse() {
     testOk1(statistics.measure(execMeasure).count() == 2 && statistics.recent().max == 9);
 }
 
+void blocksAreTimedWhileAnyoneAsks() {
+    Rig rig;
+    rig.io("daq", "").block("a", "gain", "in=daq.ai0").block("b", "gain", "in=a.out").start().cycle(3);
+    Executor& executor = rig.loop.executor();
+    testOk1(rig.collected().total().blockTimes.cycles == 0);
+    for (const bool on : {true, true, false, false}) {
+        executor.timeBlocks(on);
+        rig.cycle(2);
+    }
+    const BlockTimes& times = rig.collected().total().blockTimes;
+    testOk1(times.cycles == 6 && times.blocks.size() == 2 && times.blocks[1].max <= times.blocks[1].sum);
+    rig.statistics->reset();
+    testOk1(times.cycles == 0 && times.blocks[0].sum == 0 && times.blocks[1].max == 0);
+}
+
 /// What input 0 reads `ticks` after output 0 stepped to 1, at 1 kHz.
 double stepResponse(const std::string& options, int ticks, std::uint64_t missedAtTheEnd = 0) {
     Rig rig;
@@ -83,7 +98,7 @@ void plantsFollowTheirTextbookStepResponses() {
 
 void simDisturbsAndQuantises() {
     testNear(stepResponse("disturbance=0.25", 1), 1.25, "a steady disturbance");
-    testNear(stepResponse("disturbance=2 disturbanceFreq=50", 10), -1, "half a period of a cosine", 1e-9);
+    testNear(stepResponse("disturbance=2 disturbanceFrequency=50", 10), -1, "half a period of a cosine", 1e-9);
     testNear(stepResponse("quantise=1", 1), 3277 * 10.0 / 32768, "the nearest of 65,536 steps");
     testNear(stepResponse("quantise=1 disturbance=20", 1), 32767 * 10.0 / 32768, "full scale");
 }
@@ -107,5 +122,5 @@ void simNoiseIsSeededAndGaussian() {
 MAIN(timingTest) {
     return runAll({measuresRunBetweenTheirEnds, aStallIsMeasuredAgainstTheOldestTick, resetClearsAllButTheTick,
                    aTickWithoutATimeGivesNoWakeOrResponse, plantsFollowTheirTextbookStepResponses,
-                   simDisturbsAndQuantises, simNoiseIsSeededAndGaussian});
+                   blocksAreTimedWhileAnyoneAsks, simDisturbsAndQuantises, simNoiseIsSeededAndGaussian});
 }

@@ -1,1 +1,1 @@
-UNIT_TESTS += rtTest
+UNIT_TESTS += clockTest rtTest

@@ -139,6 +139,24 @@ struct Pair {
     std::uint64_t first = 0, second = 0;
 };
 
+void warmingEndsBeforeItCouldDelayTheTick() {
+    for (const Nanos cost : {Nanos{20}, 5 * microsecond}) {
+        FakeClock clock;
+        TimerWait timer(clock, 1e4, WaitMode::Spin, 0.6);
+        Nanos latest = 0;
+        Nanos longestSinceWarm = 0;
+        for (int cycle = 0; cycle < 100; ++cycle) {
+            Tick tick;
+            Nanos warmedAt = 0;
+            const Nanos start = timer.wait(tick, [&] { warmedAt = clock.time += cost; });
+            latest = std::max(latest, start - tick.due);
+            longestSinceWarm = std::max(longestSinceWarm, start - warmedAt);
+        }
+        testOk(latest < 50, "at most %d ns late, with a clock that takes 50", static_cast<int>(latest));
+        testOk(longestSinceWarm <= 400 + 2 * cost, "warmed at most %d ns before", static_cast<int>(longestSinceWarm));
+    }
+}
+
 void handoverLosesAndTearsNothing() {
     constexpr std::uint64_t writes = 1000000;
     Handover<Pair> handover({});
@@ -189,5 +207,6 @@ MAIN(rtTest) {
     return runAll({binsTileTheRangeWithinOnePercent, extremesAreExactBeyondTheBins, textMatchesPrintf,
                    ticksStayOnTheirGrid, aStallGivesOneLateCycleAndNoBurst, hybridLearnsItsMarginWithinItsBudget,
                    hybridStillSleepsWhenTheCycleIsLong, spinNeverSleepsAndASlowLoopStaysResponsive,
-                   handoverLosesAndTearsNothing, tripleBufferGivesWholeValuesInOrder});
+                   warmingEndsBeforeItCouldDelayTheTick, handoverLosesAndTearsNothing,
+                   tripleBufferGivesWholeValuesInOrder});
 }
