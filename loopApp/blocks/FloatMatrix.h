@@ -8,7 +8,7 @@
 
 namespace rtloop {
 
-/// A matrix in single precision, laid out for the kernels: its rows are aligned, and padded with zeros.
+/// A matrix in single precision, laid out for the kernels: whole panels, then the other rows padded with zeros.
 class FloatMatrix {
 public:
     static constexpr std::size_t mostColumns = 512;

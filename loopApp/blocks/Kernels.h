@@ -17,6 +17,9 @@ struct MatrixView {
     std::size_t stride = columns;
 };
 
+/// A panel is this many rows of floats, stored column by column. It takes the fewest instructions to multiply.
+constexpr std::size_t panelRows = 64;
+
 /// Which rows are worked out first. It changes no result.
 enum class Sweep { Down, Up };
 
@@ -30,6 +33,7 @@ struct Section {
     double b0, b1, b2, a1, a2;
 };
 
+/// Call those on floats under FlushSubnormals, since NEON on 32-bit ARM flushes them in any case.
 struct Kernels {
     /// out = matrix * in. Every NaN in `out` has the same bits.
     template <typename Real>
@@ -41,11 +45,14 @@ struct Kernels {
     using FilterSection = void(const Section& section, double* past, const double* in, double* out,
                                std::size_t channels) noexcept;
 
+    /// The same as Multiply, for one panel. Each row's products are added from the first to the last.
+    using MultiplyPanel = void(const float* panel, std::size_t columns, const float* in, double* out) noexcept;
+
     const char* name;
     Multiply<double>* multiply;
-    /// Call it under FlushSubnormals, since NEON on 32-bit ARM flushes them in any case.
     Multiply<float>* multiplyFloats;
     FilterSection* filterSection;
+    MultiplyPanel* multiplyPanel;
 };
 
 /// Plain C++, which defines the results.

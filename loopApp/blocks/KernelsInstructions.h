@@ -2,6 +2,7 @@
 // may use them, and only where hasVectors() is true. RTLOOP_VECTOR_CODE is not defined for other processors.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 
 #if defined(__x86_64__)
@@ -43,6 +44,18 @@ RTLOOP_VECTOR_CODE inline Doubles load(const double* from) noexcept {
     return _mm256_loadu_pd(from);
 }
 
+RTLOOP_VECTOR_CODE inline void store(float* to, Floats values) noexcept {
+    _mm256_storeu_ps(to, values);
+}
+
+RTLOOP_VECTOR_CODE inline Floats repeated(float value) noexcept {
+    return _mm256_set1_ps(value);
+}
+
+RTLOOP_VECTOR_CODE inline Floats withOneNan(Floats values) noexcept {
+    return _mm256_blendv_ps(values, repeated(NAN), _mm256_cmp_ps(values, values, _CMP_UNORD_Q));
+}
+
 RTLOOP_VECTOR_CODE inline void store(double* to, Doubles values) noexcept {
     _mm256_storeu_pd(to, values);
 }
@@ -79,6 +92,18 @@ RTLOOP_VECTOR_CODE inline float folded(Floats sums) noexcept {
 
 RTLOOP_VECTOR_CODE inline Floats load(const float* from) noexcept {
     return vld1q_f32(from);
+}
+
+RTLOOP_VECTOR_CODE inline void store(float* to, Floats values) noexcept {
+    vst1q_f32(to, values);
+}
+
+RTLOOP_VECTOR_CODE inline Floats repeated(float value) noexcept {
+    return vdupq_n_f32(value);
+}
+
+RTLOOP_VECTOR_CODE inline Floats withOneNan(Floats values) noexcept {
+    return vbslq_f32(vceqq_f32(values, values), values, repeated(NAN));
 }
 
 // On 32-bit ARM the compiler would split + and * into scalars, because NEON flushes subnormal numbers there.

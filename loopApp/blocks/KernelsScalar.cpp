@@ -42,6 +42,15 @@ void multiply(const MatrixView<Real>& matrix, const Real* in, double* out, Sweep
     }
 }
 
+void multiplyPanel(const float* panel, std::size_t columns, const float* in, double* out) noexcept {
+    float sums[panelRows] = {};
+    for (std::size_t column = 0; column < columns; ++column)
+        for (std::size_t row = 0; row < panelRows; ++row)
+            sums[row] += panel[column * panelRows + row] * in[column];
+    for (std::size_t row = 0; row < panelRows; ++row)
+        out[row] = std::isnan(sums[row]) ? NAN : sums[row];
+}
+
 void filterSection(const Section& section, double* past, const double* in, double* out, std::size_t channels) noexcept {
     const auto [b0, b1, b2, a1, a2] = section;
     double* const x1 = past;
@@ -60,6 +69,6 @@ void filterSection(const Section& section, double* past, const double* in, doubl
 
 } // namespace
 
-const Kernels scalarKernels{"scalar", multiply<double>, multiply<float>, filterSection};
+const Kernels scalarKernels{"scalar", multiply<double>, multiply<float>, filterSection, multiplyPanel};
 
 } // namespace rtloop

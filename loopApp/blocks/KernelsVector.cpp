@@ -1,5 +1,4 @@
-// KernelsScalar.cpp again, on vectors. It uses no fused multiply-add, which would round differently, and would be no
-// faster on a matrix that comes from the cache.
+// KernelsScalar.cpp again, on vectors. It uses no fused multiply-add, which would round differently.
 #include <cmath>
 
 #include "Kernels.h"
@@ -60,6 +59,24 @@ RTLOOP_VECTOR_CODE void multiply(const MatrixView<Real>& matrix, const Real* in,
         multiplyRows<1>(data + row * stride, stride, columns, in, out + row);
 }
 
+RTLOOP_VECTOR_CODE void multiplyPanel(const float* panel, std::size_t columns, const float* in, double* out) noexcept {
+    constexpr std::size_t width = sizeof(Floats) / sizeof(float);
+    constexpr std::size_t vectors = 8;
+    float results[panelRows];
+    for (std::size_t first = 0; first < panelRows; first += vectors * width) {
+        Floats sums[vectors] = {};
+        for (std::size_t column = 0; column < columns; ++column) {
+            const Floats factor = repeated(in[column]);
+            for (std::size_t i = 0; i < vectors; ++i)
+                sums[i] = plus(sums[i], times(load(panel + column * panelRows + first + i * width), factor));
+        }
+        for (std::size_t i = 0; i < vectors; ++i)
+            store(results + first + i * width, withOneNan(sums[i]));
+    }
+    for (std::size_t row = 0; row < panelRows; ++row)
+        out[row] = results[row];
+}
+
 #ifdef RTLOOP_VECTOR_DOUBLES
 
 RTLOOP_VECTOR_CODE void filterSection(const Section& section, double* past, const double* in, double* out,
@@ -102,12 +119,12 @@ namespace rtloop {
 
 const Kernels* vectorKernels() noexcept {
 #if defined(RTLOOP_VECTOR_DOUBLES)
-    static const Kernels kernels{simd::name, simd::multiply<double>, simd::multiply<float>, simd::filterSection};
+    static const Kernels kernels{simd::name, simd::multiply<double>, simd::multiply<float>, simd::filterSection, simd::multiplyPanel};
     return simd::hasVectors() ? &kernels : nullptr;
 #elif defined(RTLOOP_VECTOR_CODE)
     // NEON on 32-bit ARM has no doubles.
     static const Kernels kernels{simd::name, scalarKernels.multiply, simd::multiply<float>,
-                                 scalarKernels.filterSection};
+                                 scalarKernels.filterSection, simd::multiplyPanel};
     return simd::hasVectors() ? &kernels : nullptr;
 #else
     return nullptr;

@@ -174,10 +174,65 @@ void oneBadNumberReachesItsRowsAndNoOthers() {
     }
 }
 
-Numbers inFloat(const Kernels& kernels, const Numbers& matrix, const Numbers& in) {
+Numbers inFloat(const Kernels& kernels, const Numbers& matrix, const Numbers& in, Sweep sweep = Sweep::Down) {
     Numbers out(matrix.size() / in.size());
-    FloatMatrix(matrix, in.size()).multiply(kernels, in.data(), out.data(), Sweep::Down);
+    FloatMatrix(matrix, in.size()).multiply(kernels, in.data(), out.data(), sweep);
     return out;
+}
+
+/// With no panel, with panels alone, and with both panels and further rows.
+template <typename Action>
+void forEveryFloatMatrix(Action action) {
+    for (const std::size_t rows : {63, 64, 65, 133, 192})
+        for (const std::size_t columns : {1, 2, 7, 8, 29})
+            action(rows, columns);
+    action(64, 512);
+}
+
+void floatMatricesGiveExactSums() {
+    Noise noise;
+    const auto wholeNumbers = [&](std::size_t count) {
+        Numbers numbers(count);
+        for (double& number : numbers)
+            number = std::ceil(30 * noise.uniform()) - 15;
+        return numbers;
+    };
+    for (const Kernels* kernels : allKernels()) {
+        int wrong = 0;
+        forEveryFloatMatrix([&](std::size_t rows, std::size_t columns) {
+            const Numbers matrix = wholeNumbers(rows * columns);
+            Numbers in = wholeNumbers(columns);
+            for (const double last : Numbers{3, INFINITY, -NAN}) {
+                in.back() = last;
+                Numbers expected(rows);
+                for (std::size_t index = 0; index < matrix.size(); ++index)
+                    expected[index / columns] += matrix[index] * in[index % columns];
+                for (double& sum : expected)
+                    sum = std::isnan(sum) ? NAN : sum;
+                for (const Sweep sweep : {Sweep::Down, Sweep::Up})
+                    wrong += !sameBits(inFloat(*kernels, matrix, in, sweep), expected);
+            }
+        });
+        testOk(wrong == 0, "%s: %d float matrices have a wrong sum, infinity or NaN", kernels->name, wrong);
+    }
+}
+
+void vectorPanelsHaveTheScalarBits() {
+    if (!vectorKernels())
+        return testSkip(1, "this processor has no vector kernels");
+    Noise noise;
+    int different = 0;
+    // Ordinary numbers, subnormal products, and sums that overflow
+    for (const double scale : {1.0, 3e-19, 2e19}) {
+        forEveryFloatMatrix([&](std::size_t rows, std::size_t columns) {
+            Numbers matrix(rows * columns), in(columns);
+            for (Numbers* numbers : {&matrix, &in})
+                for (double& number : *numbers)
+                    number = scale * (2 * noise.uniform() - 1);
+            different += !sameBits(inFloat(*vectorKernels(), matrix, in), inFloat(scalarKernels, matrix, in));
+        });
+    }
+    testOk(different == 0, "%s: %d float matrices differ from scalar", vectorKernels()->name, different);
 }
 
 void paddingMakesNoNan() {
@@ -292,6 +347,6 @@ MAIN(kernelsTest) {
     return runAll({wholeNumbersGiveExactSums<double>, wholeNumbersGiveExactSums<float>,
                    vectorSumsHaveTheScalarBits<double>, vectorSumsHaveTheScalarBits<float>,
                    oneBadNumberReachesItsRowsAndNoOthers<double>, oneBadNumberReachesItsRowsAndNoOthers<float>,
-                   paddingMakesNoNan, subnormalsCountAsZeroInFloatOnly, sectionsHaveTheirImpulseResponse,
+                   floatMatricesGiveExactSums, vectorPanelsHaveTheScalarBits, paddingMakesNoNan, subnormalsCountAsZeroInFloatOnly, sectionsHaveTheirImpulseResponse,
                    vectorSectionsHaveTheScalarBits, theFastestSetIsChosenUnlessAnotherIsNamed});
 }
