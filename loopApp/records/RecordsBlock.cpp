@@ -68,7 +68,7 @@ class RecordsBlock final : public Block {
         if (++cycles_ == 1)
             startFromSafeValues();
         unsampledSeconds_ += cycle.dt;
-        if (!isQueued_) {
+        if (!isQueued_ || needsResultAtOnce(cycle)) {
             sample(cycle);
             take(chain_->run());
             if (queue_)
@@ -133,6 +133,12 @@ class RecordsBlock final : public Block {
     void startFromSafeValues() noexcept {
         for (std::size_t element = 0; element < out_.size(); ++element)
             out_[element] = destinations_[element].written ? *destinations_[element].written : 0;
+    }
+
+    /// A held output that the device cannot read back has no safe value to stand in, and enable=1 drives it at once.
+    bool needsResultAtOnce(const Cycle& cycle) noexcept {
+        const auto isUnknown = [](double value) { return std::isnan(value); };
+        return cycles_ == 1 && cycle.enabled && std::any_of(out_.data(), out_.data() + out_.size(), isUnknown);
     }
 
     /// A disabled loop drives nothing, so there it is enough to mark the result INVALID.

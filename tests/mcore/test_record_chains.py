@@ -243,3 +243,9 @@ def test_a_bad_set_up_says_why_and_drives_nothing(start_ioc, tmp_path):
     assert "maxAgeCycles=0: a result from a queue" in ioc.output
     ioc.wait_for_text("fb:Fault", "no record writes out1")
     ioc.wait_for("fb:daq:ao1", -1)
+
+
+def test_a_queued_chain_drives_a_held_output_of_unknown_value_from_the_start(start_ioc, tmp_path):
+    ioc = start(start_ioc, tmp_path, {"fb": f"queue=private {PATIENT}"}, sim="ao1=law.out ao2=law.out ao2.safe=hold")
+    ioc.wait_for("fb:Cycles", lambda cycles: cycles > 0)
+    assert (ioc.text("fb:Fault"), ioc.get("fb:daq:ao2")) == ("", 3)
