@@ -95,7 +95,7 @@ void Loop::checkWhole() const {
         throw Error("a loop has one Delay, and these all measure it: " + joined(measuringDelay));
 }
 
-void Loop::close() {
+void Loop::close(const RampNotice& beforeRamps) {
     refuseIfClosed();
     closed_ = true;
     checkWhole();
@@ -106,23 +106,28 @@ void Loop::close() {
     supervisor_ = std::make_unique<Supervisor>(gate_, *executor_, options_.timeout);
     for (const auto& entry : nodes_)
         withContext(entry->name(), [&] { entry->node->join(*this); });
-    openDevices();
+    openDevices(beforeRamps);
     wiring_->shareDestinations();
 }
 
-void Loop::openDevices() {
+void Loop::openDevices(const RampNotice& beforeRamps) {
     std::vector<std::string> failures;
     std::vector<Device*> opened;
+    std::vector<std::string> ramping;
     for (Device& device : executor_->devices()) {
         try {
             device.io().open();
             device.goSafe(0);
             opened.push_back(&device);
+            if (!device.settled())
+                ramping.push_back(device.io().name());
         } catch (const std::exception& error) {
             device.io().close();
             failures.push_back(device.io().name() + ": " + error.what());
         }
     }
+    if (beforeRamps && !ramping.empty())
+        beforeRamps(ramping);
     finishRamps(opened);
     if (gate_.faulted())
         failures.emplace_back(gate_.cause());

@@ -13,6 +13,8 @@ public:
     static constexpr std::size_t mostNodes = 10000;
     static constexpr std::size_t mostIos = 128;
 
+    using RampNotice = std::function<void(const std::vector<std::string>& devices)>;
+
     Loop(std::string name, const std::string& options);
     ~Loop() { closeDevices(); }
     Loop(const Loop&) = delete;
@@ -22,7 +24,8 @@ public:
     void set(const std::string& nodeName, const std::string& options);
 
     /// Resolves the wiring, and opens every device that can be opened, with its outputs safe.
-    void close();
+    /// If some must ramp there, it waits for that, and first gives `beforeRamps` their names.
+    void close(const RampNotice& beforeRamps = nullptr);
     bool isClosed() const { return closed_; }
 
     void startDevices();
@@ -45,7 +48,7 @@ private:
     std::vector<std::string> nodeNames() const;
     void refuseIfClosed() const;
     void checkWhole() const;
-    void openDevices();
+    void openDevices(const RampNotice& beforeRamps);
 
     std::string name_;
     LoopOptions options_;

@@ -4,6 +4,9 @@
 #include <utility>
 
 #include <rtloop/ioc/Command.h>
+#include <rtloop/options/Names.h>
+
+#include "Termination.h"
 
 namespace rtloop {
 namespace {
@@ -53,7 +56,11 @@ void HostedLoop::set(const std::string& node, const std::string& options) {
 void HostedLoop::close() {
     if (!whyInvalid_.empty() || loop_->isClosed())
         return;
-    loop_->close();
+    std::optional<TerminationDelay> untilSafe;
+    loop_->close([&](const std::vector<std::string>& devices) {
+        untilSafe.emplace();
+        printMessage("loop " + name() + ": waiting for " + joined(devices) + " to ramp to the safe values");
+    });
     loop_->supervisor().inhibit("the IOC has not started");
     pvs_.attach(*loop_);
     trace_.attach(loop_->executor());

@@ -105,6 +105,20 @@ def test_a_block_that_spins_at_real_time_priority_is_noticed(start, board, other
     other.expect_output(SAFE)
 
 
+def test_clear_fault_does_not_cut_the_ramp_of_a_failed_device_short(start, board):
+    ioc = start(output="ao0.ramp=4")
+    board.largest_fall = 0
+    board.is_broken = 1
+    wait_until(lambda: board.output < DRIVEN, "the ramp to begin")
+    ioc.put("ClearFault", 1)
+    ioc.wait_for_text("LastError", "daq has not recovered")
+    board.expect_output(SAFE)
+    assert board.largest_fall <= 4 * 0.0401
+    board.is_broken = 0
+    ioc.put("ClearFault", 1)
+    ioc.wait_for("State", "Disabled")
+
+
 def test_a_console_on_a_full_disk_stops_neither_the_loop_nor_its_end(start_ioc, board):
     ioc = start_ioc(copying.script(board), wrapper=["sh", "-c", 'exec "$@" >/dev/full 2>&1', "sh"])
     ioc.command("loopReport")
