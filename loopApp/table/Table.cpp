@@ -57,8 +57,23 @@ void checkVersion(const Row& row, std::string_view comment) {
         throw Error(row.place() + ": the format's version is \"" + std::string(version) + "\". Accepted: 1.");
 }
 
+/// Follows a line's quotes from its start. One within a cell, as in 2" pipe, opens nothing.
+struct Quotes {
+    bool areOpenAfter(std::string_view line, std::size_t at) {
+        if (line[at] == '"' && (open || at == 0 || has(" \t,;|\"", line[at - 1])))
+            open = !open;
+        return open;
+    }
+
+    bool open = false;
+};
+
 std::size_t commentStart(const std::string& text) {
+    Quotes quotes;
     for (std::size_t at = 0; at < text.size(); ++at) {
+        // A spreadsheet quotes a comment that holds a comma. Elsewhere in quotes, as in "BPM #1", none starts.
+        if (quotes.areOpenAfter(text, at) && !(at == 1 && text[0] == '"'))
+            continue;
         // Neither a spreadsheet's #DIV/0! nor 5% may pass for a comment: the row would silently be lost or cut.
         const std::string_view rest = std::string_view(text).substr(at);
         if (rest.front() == '#') {
@@ -73,6 +88,13 @@ std::size_t commentStart(const std::string& text) {
     return text.size();
 }
 
+bool endsWithinQuotes(std::string_view line) {
+    Quotes quotes;
+    for (std::size_t at = 0; at < line.size(); ++at)
+        quotes.areOpenAfter(line, at);
+    return quotes.open;
+}
+
 /// The lines that hold anything, without their comments and brackets.
 Rows rowsOf(std::string_view text) {
     Rows rows;
@@ -83,7 +105,11 @@ Rows rowsOf(std::string_view text) {
             refuseSize();
         const std::size_t comment = commentStart(row.text);
         checkVersion(row, std::string_view(row.text).substr(comment));
+        const bool isQuotedComment = comment == 1 && row.text.size() > 1;
         row.text.resize(comment);
+        // A spreadsheet's cell can hold a line break. Each half of its row would pass for a heading.
+        if (!isQuotedComment && endsWithinQuotes(row.text))
+            throw Error(row.place() + ": a quote is not closed. A cell cannot hold a line break");
         if (const std::size_t assignment = row.text.find("= ["); assignment != row.text.npos)
             row.text.erase(0, assignment + 1);
         std::replace_if(row.text.begin(), row.text.end(), [](char c) { return c == '[' || c == ']'; }, ' ');
@@ -101,11 +127,13 @@ Rows rowsOf(std::string_view text) {
 /// A space stands for any run of spaces and tabs.
 std::vector<std::string> cellsOf(const std::string& text, char separator) {
     std::vector<std::string> cells(1);
-    bool quoted = false;
-    for (const char c : text) {
-        if (c == '"')
-            quoted = !quoted;
-        else if (quoted || (c != separator && !(separator == ' ' && c == '\t')))
+    Quotes quotes;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char c = text[at];
+        const bool wasQuoted = quotes.open;
+        if (quotes.areOpenAfter(text, at) != wasQuoted)
+            continue;
+        if (quotes.open || (c != separator && !(separator == ' ' && c == '\t')))
             cells.back() += c;
         else if (separator != ' ' || !cells.back().empty())
             cells.emplace_back();

@@ -1,7 +1,9 @@
 """Every shell command, with missing, surplus, empty and absurd arguments, before iocInit and after it."""
 
 import re
+import subprocess
 
+from harness import build
 from mistakes.support import BOUNDED, answers, assert_refusals
 
 SCRIPT = """
@@ -116,3 +118,10 @@ def test_after_iocinit_a_mistake_leaves_the_loop_running(start_ioc):
     ticks = ioc.get("Tick")
     ioc.wait_for("Tick", lambda later: later > ticks)
     assert ioc.label("State") == "Running"
+
+
+def test_a_last_line_without_its_end_gets_a_warning(tmp_path):
+    for text, warns in {"echo a\necho b": True, "echo a\necho b\n": False, "echo a\n# b": False}.items():
+        (tmp_path / "st.cmd").write_text(text)
+        ioc = subprocess.run([build.LOOP_IOC, "st.cmd"], cwd=tmp_path, input=b"", capture_output=True, check=True)
+        assert (b"which has no line end: echo b" in ioc.stderr) == warns
