@@ -42,6 +42,19 @@ def test_margins_of_a_case_worked_on_paper():
     assert Response(points[:50]).margins().phase_margin_deg is None
 
 
+def test_no_margin_is_made_up_where_points_were_left_out():
+    """The same loop. Its output clips around the crossover, at 15.9 Hz."""
+    frequencies = np.geomspace(1, 900, 400)
+    loop = 100 * np.exp(-2j * np.pi * frequencies / 1000) / (2j * np.pi * frequencies)
+    pairs = zip(frequencies, loop, strict=True)
+    response = Response([Point(f, -each / (1 + each), 1 / (1 + each), 1, clipped=10 < f < 30) for f, each in pairs])
+    margins = response.margins()
+    assert (margins.crossover_hz, margins.phase_margin_deg, margins.bandwidth_hz) == (None, None, None)
+    assert margins.unresolved == dict.fromkeys(("phase_margin_deg", "bandwidth_hz"), pytest.approx((10, 30), rel=0.02))
+    assert margins.gain_margin_db == pytest.approx(20 * np.log10(5 * np.pi), abs=0.01)
+    assert response.frequencies_to_refine()[0] == pytest.approx(50 / np.pi, rel=1e-3)
+
+
 # Without real-time scheduling, a busy host misses so many ticks that it is another loop.
 @pytest.mark.realtime
 def test_agrees_with_the_analytic_response(start_ioc, tmp_path):

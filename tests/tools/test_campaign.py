@@ -147,9 +147,24 @@ def test_an_interrupted_campaign_keeps_its_cells_and_resumes(lab):
     assert "c.json exists: continue it with --resume" in lab.run(shorter).stderr
     assert "priority was 90, and is now 80" in lab.run("priority = 80\n" + shorter, "--resume").stderr
     assert lab.results() == saved
-    assert "Resuming: 1 of 2 cells are done" in lab.run(shorter, "--resume").stderr
+    said = lab.run(shorter, "--resume", "--name", "night").stderr
+    assert "Resuming: 1 of 2 cells are done" in said and 'Renaming "c" to "night"' in said
+    assert lab.run(shorter, "--resume").returncode == 0
     saved = lab.results()
+    assert saved["name"] == "night"
     assert (saved["complete"], saved["cells"][0], saved["cells"][-1]["cell"]["rate"]) == (True, first, 100)
+
+
+def test_a_load_that_dies_leaves_its_cell_unfinished_and_the_campaign_goes_on(lab):
+    load = lab.folder / "stress-ng"
+    load.write_text("#!/bin/sh\nsleep 4\necho fatal: out of patience\n")
+    load.chmod(0o755)
+    text = UNTUNED.replace("1s", "2min") + 'load = "stress-ng"\n' + UNTUNED.partition("\n")[2]
+    result = lab.run(text, PATH=f"{lab.folder}:{os.environ['PATH']}")
+    assert (result.returncode, "a load ended early" in result.stderr) == (2, True)
+    cut, whole = lab.results()["cells"]
+    assert (cut["complete"], cut["notes"]) == (False, ["stress-ng ended early: fatal: out of patience"])
+    assert (cut["cycles"] > 0, whole["complete"], lab.results()["complete"]) == (True, True, False)
 
 
 def test_a_cell_whose_loop_had_a_fault_passes_no_limit(lab):

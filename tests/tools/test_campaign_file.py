@@ -58,7 +58,7 @@ def test_a_duration_on_the_command_line_replaces_all_and_merges_equal_cells(tmp_
         ("[matrix]\nrate = nan", '"nan" is not understood'),
         ("[matrix]\nrate = 1kHz", "line 2, column 9): rate = 1kHz. Words and quantities take straight quotes"),
         ("[matrix]\nrate = []", "the list is empty"),
-        ('[matrix]\nloads = "ca"', "Is load meant?"),
+        ('[matrix]\nloads = "ca"', 'Did you mean "load"?'),
         ('[matrix]\nload = "iperf"', "Accepted: idle, ca, hackbench, pi_stress, stress-ng"),
         ("[matrix]\ncpu = 1", "It belongs above the first table"),
         ('rate = "1kHz"', "It belongs in a [[matrix]]"),

@@ -168,6 +168,15 @@ def test_a_trial_with_a_fault_is_not_sustained(tmp_path, report):
     assert (status, result["checks"][0]["found"]) == (1, "none")
 
 
+def test_a_campaign_that_lacks_what_a_limit_is_about_fails_it(tmp_path, report):
+    def failures(*arguments):
+        return [(check["source"], check["found"]) for check in report(*arguments)[1]["checks"] if not check["passed"]]
+
+    assert failures("a.json", "b.json", "--limit", "Rate=20kHz") == [(ODD_NAME, "it has no search")]
+    (tmp_path / "a.json").write_text(json.dumps(json.loads((tmp_path / "a.json").read_text()) | {"cells": []}))
+    assert failures("a.json", "b.json", "--limit", "1s") == [("stock", "it has no cell")]
+
+
 def test_neither_an_unfinished_campaign_nor_a_limit_on_nothing_passes(tmp_path, report):
     assert report("b.json", "--limit", "Rate=1Hz") == (
         2,

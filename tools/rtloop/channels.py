@@ -1,6 +1,7 @@
 """Channel Access to the PVs under one prefix. What goes wrong is a UserError that names the PV."""
 
 import contextlib
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from epics import ca
 from rtloop.errors import UserError
 
 INVALID = 3
+_LONGEST_NAME = 60
 
 # A time-out is reported here, as an error.
 warnings.filterwarnings("ignore", message=r"ca\.get\(")
@@ -23,6 +25,14 @@ class Reading:
     time: float
 
 
+def _check_name(record: str) -> None:
+    if "$(" in record or "${" in record:
+        raise UserError(f"the macro in {record} was not expanded: give the prefix itself")
+    if len(record) > _LONGEST_NAME or not re.fullmatch(r"[!-~]+", record):
+        accepted = f"up to {_LONGEST_NAME} ASCII characters, without spaces"
+        raise UserError(f'"{record[:80]}" cannot name a record. Accepted: {accepted}')
+
+
 class Channels:
     def __init__(self, prefix: str, timeout: float = 5) -> None:
         self.prefix = prefix
@@ -31,6 +41,7 @@ class Channels:
 
     def channel(self, name: str) -> Any:
         if name not in self._channels:
+            _check_name(self.prefix + name.partition(".")[0])
             try:
                 self._channels[name] = ca.create_channel(self.prefix + name, connect=False, auto_cb=False)
             except ca.ChannelAccessException as error:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import rtloop
 from rtloop import commands
 from rtloop.errors import UserError
+from rtloop.spelling import SuggestingParser
 
 FAILED = 2
 INTERRUPTED = 130
@@ -18,7 +19,7 @@ READER_GONE = 141
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="rtloop", description=rtloop.__doc__)
+    parser = SuggestingParser(prog="rtloop", description=rtloop.__doc__)
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 _RATES = {"": 1, "hz": 1, "khz": 1e3, "mhz": 1e6}
 _TIMES = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
+_LONGEST_TIME = 366 * 86400
 _QUANTITY = re.compile(r"\s*(\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*(\S*)\s*")
 
 
@@ -30,7 +31,7 @@ def _parse(value: object, units: Mapping[str, float], accepted: str) -> float:
 
 def parse_rate(value: object) -> float:
     """In Hz, within what a loop accepts."""
-    if str(value).strip().endswith("mhz"):
+    if str(value).strip().endswith(("mhz", "mHZ")):
         raise UserError(f'"{value}" is ambiguous. Accepted: mHz or MHz')
     rate = _parse(value, _RATES, "a rate such as 500Hz or 10kHz")
     if not 0.01 <= rate <= 2e6:
@@ -41,8 +42,8 @@ def parse_rate(value: object) -> float:
 def parse_time(value: object) -> float:
     """In seconds, above 0."""
     seconds = _parse(value, _TIMES, "a time such as 50us, 5s, 10min or 16h")
-    if seconds <= 0:
-        raise UserError(f'"{value}" is out of range. Accepted: a time above 0')
+    if not 1e-9 <= seconds <= _LONGEST_TIME:
+        raise UserError(f'"{value}" is out of range. Accepted: a time above 0, from 1ns to 366d')
     return seconds
 
 

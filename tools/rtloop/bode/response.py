@@ -1,6 +1,8 @@
 """A measured response, and the figures that follow from it."""
 
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,14 +31,16 @@ class Point:
 
 @dataclass
 class Margins:
-    """None stands for a crossing that lies outside the measured range."""
+    """None stands for a crossing that lies outside the measured range, or among points that were left out."""
 
-    crossover_hz: float | None
-    phase_margin_deg: float | None
-    phase_crossover_hz: float | None
-    gain_margin_db: float | None
-    bandwidth_hz: float | None
-    peak_sensitivity_db: float | None
+    crossover_hz: float | None = None
+    phase_margin_deg: float | None = None
+    phase_crossover_hz: float | None = None
+    gain_margin_db: float | None = None
+    bandwidth_hz: float | None = None
+    peak_sensitivity_db: float | None = None
+    # For each figure whose crossing lies among points left out, the trusted frequencies on either side
+    unresolved: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 def decibels(values: NDArray[np.complex128]) -> Reals:
@@ -60,33 +64,71 @@ class Response:
         self.closed_loop = -np.array([point.before for point in self.points], complex)
         self.open_loop = self.closed_loop / np.where(self.sensitivity == 0, 1e-15, self.sensitivity)
 
-    def _crossings(self, curve: Reals, level: float) -> list[float]:
-        above = curve > level
-        logarithms = np.log(self.frequency)
-        return [
-            float(np.exp(np.interp((level - curve[i]) / (curve[i + 1] - curve[i]), [0, 1], logarithms[i : i + 2])))
-            for i in np.flatnonzero(above[:-1] != above[1:])
-        ]
-
-    def _at(self, frequency: float, curve: Reals) -> float:
-        return float(np.interp(np.log(frequency), np.log(self.frequency), curve))
-
     def margins(self) -> Margins:
-        """From the trusted points. Of several crossings, the one nearest to instability counts."""
-        trusted = [point for point in self.points if point.trusted]
-        if len(trusted) < 2:
-            return Margins(None, None, None, None, None, None)
-        if len(trusted) < len(self.points):
-            return Response(trusted).margins()
-        gain, phase = decibels(self.open_loop), degrees(self.open_loop)
-        phase_margins = {f: self._at(f, phase) % 360 - 180 for f in self._crossings(gain, 0)}
+        """Of several crossings, the one nearest to instability counts. None is placed across a point left out."""
+        trusted = _Trusted(self.points)
+        if len(trusted.frequency) < 2:
+            return Margins()
+        phase, gain, fall = trusted.crossings()
+        hidden = {"phase_margin_deg": phase, "gain_margin_db": gain, "bandwidth_hz": fall}
+        unresolved = {name: each.gap for name, each in hidden.items() if each and each.gap}
+        phase, gain, fall = (each if each and not each.gap else None for each in (phase, gain, fall))
+        return Margins(
+            phase.frequency if phase else None,
+            phase.margin if phase else None,
+            gain.frequency if gain else None,
+            gain.margin if gain else None,
+            fall.frequency if fall else None,
+            float(decibels(trusted.response.sensitivity).max()),
+            unresolved,
+        )
+
+    def frequencies_to_refine(self) -> list[float]:
+        """Where the crossings seem to be, even among points left out: a new point there may prove trustworthy."""
+        trusted = _Trusted(self.points)
+        return [each.frequency for each in trusted.crossings() if each] if len(trusted.frequency) > 1 else []
+
+
+@dataclass
+class _Crossing:
+    frequency: float
+    margin: float
+    # The trusted frequencies on either side, if points between them were left out
+    gap: tuple[float, float] | None
+
+
+class _Trusted:
+    """The trusted ones of some points in rising order."""
+
+    def __init__(self, points: list[Point]) -> None:
+        self.response = Response([point for point in points if point.trusted])
+        self.frequency = self.response.frequency
+        self._gap_after = np.diff([index for index, point in enumerate(points) if point.trusted]) > 1
+
+    def _where(self, curve: Reals, level: float, other: Reals, margin: Callable[[float], float]) -> list[_Crossing]:
+        """Across a gap the margin is unknown, and ranks as the least that its two ends allow."""
+        above = curve > level
+        found = []
+        for i in np.flatnonzero(above[:-1] != above[1:]):
+            share = (level - curve[i]) / (curve[i + 1] - curve[i])
+            low, high = map(float, self.frequency[i : i + 2])
+            value = margin(float(other[i] + share * (other[i + 1] - other[i])))
+            if self._gap_after[i]:
+                ends = [margin(float(end)) for end in other[i : i + 2]]
+                value = min(ends, key=abs) if ends[0] * ends[1] > 0 else 0
+            found.append(_Crossing(float(low * (high / low) ** share), value, (low, high) if self._gap_after[i] else None))
+        return found
+
+    def crossings(self) -> tuple[_Crossing | None, _Crossing | None, _Crossing | None]:
+        """Those of the phase margin, the gain margin and the bandwidth."""
+        gain, phase = decibels(self.response.open_loop), degrees(self.response.open_loop)
+        closed = decibels(self.response.closed_loop)
         turns = range(int(phase.min() // 360), int(phase.max() // 360) + 1)
-        gain_margins = {f: -self._at(f, gain) for turn in turns for f in self._crossings(phase, 360 * turn + 180)}
-        closed = decibels(self.closed_loop)
-        falls = self._crossings(closed, HALF_POWER_DB) if closed[0] > HALF_POWER_DB else []
+        of_phase = self._where(gain, 0, phase, lambda angle: angle % 360 - 180)
+        of_gain = [each for turn in turns for each in self._where(phase, 360 * turn + 180, gain, operator.neg)]
+        falls = self._where(closed, HALF_POWER_DB, closed, float) if closed[0] > HALF_POWER_DB else []
 
-        def least(margins: dict[float, float]) -> tuple[float | None, float | None]:
-            return min(margins.items(), key=lambda item: abs(item[1])) if margins else (None, None)
+        def least(crossings: list[_Crossing]) -> _Crossing | None:
+            return min(crossings, key=lambda each: abs(each.margin), default=None)
 
-        peak = float(decibels(self.sensitivity).max())
-        return Margins(*least(phase_margins), *least(gain_margins), falls[0] if falls else None, peak)
+        return least(of_phase), least(of_gain), falls[0] if falls else None

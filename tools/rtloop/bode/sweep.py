@@ -98,7 +98,6 @@ class Sweep:
         for frequency in frequencies:
             add(frequency)
         for _ in range(REFINEMENTS if refine else 0):
-            margins = Response(self.points).margins()
-            for crossing in filter(None, (margins.crossover_hz, margins.phase_crossover_hz, margins.bandwidth_hz)):
+            for crossing in Response(self.points).frequencies_to_refine():
                 if all(abs(math.log(crossing / point.frequency)) > math.log(NEAR_ENOUGH) for point in self.points):
                     add(crossing)

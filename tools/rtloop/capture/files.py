@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import json
+import re
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 from rtloop.capture import image
 from rtloop.capture.model import CYCLE_COLUMNS, Capture, Description
 from rtloop.errors import UserError
+from rtloop.jsonfields import read_fields
 from rtloop.saving import replacing
 from rtloop.textfiles import check_format, read_text
 
@@ -28,7 +30,18 @@ def _header(capture: Capture) -> dict[str, Any]:
 
 
 def _description(header: dict[str, Any]) -> Description:
-    return Description(**{field.name: header[field.name] for field in dataclasses.fields(Description)})
+    description = read_fields(Description, header)
+    if not all(type(change.get("tick")) is int and {"name", "value"} <= change.keys() for change in description.changes):
+        raise ValueError("each of the changes needs a tick, a name and a value")
+    return description
+
+
+def _cycles(columns: dict[str, Any]) -> dict[str, Any]:
+    for name, kind in CYCLE_COLUMNS.items():
+        values = columns[name]
+        if kind is np.int64 and not (np.all(abs(values) < 2.0**63) and np.all(values == np.floor(values))):
+            raise ValueError(f"the column {name} holds something other than whole numbers")
+    return {name: columns[name].astype(kind) for name, kind in CYCLE_COLUMNS.items()}
 
 
 def _write_hdf5(capture: Capture, path: Path) -> None:
@@ -57,16 +70,28 @@ def _read_hdf5(path: Path) -> Capture:
         header |= {name: json.loads(file[name][()]) for name in LONG_FIELDS}
         return Capture(
             _description(header),
-            {name: file[name][()] for name in CYCLE_COLUMNS},
+            _cycles({name: file[name][()] for name in CYCLE_COLUMNS}),
             {name: values[()] for name, values in file["signals"].items()},
             file["replay"][()].tobytes() if "replay" in file else b"",
         )
 
 
+def _without_formulas(value: Any) -> str:
+    """As JSON. A spreadsheet splits a comment into cells too, so what could begin a formula there is escaped."""
+
+    def escape(text: re.Match[str]) -> str:
+        return re.sub(r'((?:^|[,;])[ \\"]*)([-=+@])', lambda start: f"{start[1]}\\u{ord(start[2]):04x}", text[0])
+
+    return re.sub(r'"(?:[^"\\]|\\.)*"', escape, json.dumps(value))
+
+
 def _write_csv(capture: Capture, path: Path) -> None:
     columns = capture.cycles | capture.signals
+    for name in capture.signals:
+        if not re.fullmatch(r"[A-Za-z][\w.:]*", name, re.ASCII):
+            raise UserError(f"{name!r} is not a signal's name, and cannot head a column")
     with path.open("w", encoding="ascii") as file:
-        file.writelines(f"# {name}: {json.dumps(value)}\n" for name, value in _header(capture).items())
+        file.writelines(f"# {name}: {_without_formulas(value)}\n" for name, value in _header(capture).items())
         file.write(",".join(columns) + "\n")
         # repr gives the shortest text that reads back as the same double.
         rows = zip(*(values.tolist() for values in columns.values()), strict=True)
@@ -101,7 +126,7 @@ def _read_csv(path: Path) -> Capture:
             raise UserError(f"{path}, line {number}: {error}") from None
     check_format(header, path, FORMAT, VERSION)
     columns = dict(zip(names, np.array(rows).reshape(len(rows), len(names)).T, strict=True))
-    cycles: dict[str, Any] = {name: columns.pop(name).astype(kind) for name, kind in CYCLE_COLUMNS.items()}
+    cycles = _cycles({name: columns.pop(name) for name in CYCLE_COLUMNS})
     capture = Capture(_description(header), cycles, columns, base64.b64decode("".join(replay)))
     if not capture.description.why_no_replay and not capture.image:
         capture.description.why_no_replay = f"the replay lines at the end of {path} have been removed"
@@ -116,7 +141,12 @@ def _write_replay(capture: Capture, path: Path) -> None:
 
 
 def _read_replay(path: Path) -> Capture:
-    return image.parse(path.read_bytes())
+    if path.stat().st_size > 1 << 30:
+        raise ValueError("it is larger than 1 GiB")
+    try:
+        return image.parse(path.read_bytes())
+    except UserError as error:
+        raise ValueError(error) from None
 
 
 FORMS: dict[str, tuple[Callable[[Capture, Path], None], Callable[[Path], Capture]]] = {
@@ -141,5 +171,5 @@ def load(path: Path) -> Capture:
         return FORMS[path.suffix.lower()][1](path)
     except KeyError as error:
         raise UserError(f"{path} is not a whole capture: it lacks {error}") from None
-    except (ValueError, TypeError, IndexError, OSError) as error:
+    except (ValueError, TypeError, IndexError, OSError, RecursionError) as error:
         raise UserError(f"cannot read {path} as a capture: {error}") from None

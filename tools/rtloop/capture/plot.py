@@ -45,7 +45,8 @@ def draw(capture: Capture, path: Path) -> None:
         panel.grid(alpha=0.3)
         panel.margins(x=0)
         if 1 < len(names) <= MOST_LABELS:
-            panel.legend(lines, names, loc="upper right", fontsize="small")
+            for label in panel.legend(lines, names, loc="upper right", fontsize="small").get_texts():
+                label.set_parse_math(False)
         height = panel.get_xaxis_transform()
         marks = []
         if description.number:

@@ -70,15 +70,17 @@ def _print(response: "Response", margins: "Margins") -> None:
     cells = [[f"{row[name]:.{1 if name.endswith('deg') else 2}f}" for name in shown] for row in _rows(response)]
     print("\n".join(terminal.table([["Hz", "Open dB", "Open °", "Closed dB", "Closed °", "Coherence"], *cells], 0)))
 
-    def figure(value: float | None, unit: str, at: float | None = None) -> str:
-        if value is None:
+    def figure(name: str, unit: str, at: float | None = None) -> str:
+        if gap := margins.unresolved.get(name):
+            return f"unknown: it lies between {gap[0]:.4g} and {gap[1]:.4g} Hz, where points were left out"
+        if (value := getattr(margins, name)) is None:
             return "not in the measured range"
         return f"{value:.4g}{unit}" + (f" at {at:.4g} Hz" if at else "")
 
-    print(f"\nBandwidth (-3 dB)  {figure(margins.bandwidth_hz, ' Hz')}")
-    print(f"Phase margin       {figure(margins.phase_margin_deg, '°', margins.crossover_hz)}")
-    print(f"Gain margin        {figure(margins.gain_margin_db, ' dB', margins.phase_crossover_hz)}")
-    print(f"Peak sensitivity   {figure(margins.peak_sensitivity_db, ' dB')}")
+    print(f"\nBandwidth (-3 dB)  {figure('bandwidth_hz', ' Hz')}")
+    print(f"Phase margin       {figure('phase_margin_deg', '°', margins.crossover_hz)}")
+    print(f"Gain margin        {figure('gain_margin_db', ' dB', margins.phase_crossover_hz)}")
+    print(f"Peak sensitivity   {figure('peak_sensitivity_db', ' dB')}")
     for warning in _warnings(response.points):
         print(f"Warning: {warning}.")
 

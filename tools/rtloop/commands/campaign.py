@@ -11,8 +11,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from rtloop.cli import INTERRUPTED
+from rtloop.errors import UserError
 from rtloop.lab.plan import CYCLICTEST_MODES, Plan
-from rtloop.lab.plan_file import find, read_plan, shipped_names
+from rtloop.lab.plan_file import find, parse_cpu, read_plan, shipped_names
 from rtloop.lab.progress import clock
 from rtloop.lab.search import usual_trials
 from rtloop.quantities import argument, format_rate, parse_time
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="run only what the results still lack")
     parser.add_argument("--name", help="for this run in reports, such as the kernel under test")
     parser.add_argument("--duration", type=argument(parse_time), metavar="TIME", help="for every cell and trial")
-    parser.add_argument("--cpu", help="the loop's CPU: a number, or last")
+    parser.add_argument("--cpu", type=argument(parse_cpu), help="the loop's CPU: a number, or last")
     parser.add_argument("--cyclictest", choices=CYCLICTEST_MODES, help="on another CPU, later on the same, or not")
     parser.add_argument("--top", type=Path, metavar="FOLDER", help="where rtloop is built (default: $RTLOOP)")
     parser.add_argument("--list", action="store_true", help="print the cells and their time, and run nothing")
@@ -73,7 +74,10 @@ def run(options: argparse.Namespace) -> int:
 
     output = options.output or Path(f"{path.stem}.json")
     campaign = Campaign(plan, output, options.resume, options.top)
-    print(_heading(plan), file=sys.stderr)
+    if options.name and options.name != campaign.results.name:
+        print(printable(f'Renaming "{campaign.results.name}" to "{options.name}".'), file=sys.stderr)
+        campaign.results.name = options.name
+    print(_heading(replace(plan, name=campaign.results.name)), file=sys.stderr)
     campaign.run()
     sources = [from_results(campaign.results, output)]
     if options.json:
@@ -84,6 +88,8 @@ def run(options: argparse.Namespace) -> int:
         kept = (
             f"{output} has what was measured, and --resume continues it" if output.exists() else "Nothing was measured"
         )
+        if not campaign.interrupted:
+            raise UserError(f"a load ended early. {kept}")
         print(f"Interrupted. {kept}.", file=sys.stderr)
         return INTERRUPTED
     print(f"Saved. For the pictures: rtloop report {shlex.quote(str(output))}", file=sys.stderr)

@@ -19,7 +19,7 @@ from rtloop.lab.bursts import Bursts
 from rtloop.lab.conditions import Conditions
 from rtloop.lab.placement import Placement
 from rtloop.lab.plan import Cell, Settings
-from rtloop.lab.programs import GRACE, Program, Programs
+from rtloop.lab.programs import GRACE, EndedEarlyError, Program, Programs
 from rtloop.lab.results import CYCLICTEST, Outcome
 from rtloop.measures import cyclictest
 from rtloop.measures.distribution import LOOP_MEASURES, Distribution
@@ -49,14 +49,17 @@ class Bench:
 
 
 def run_cell(bench: Bench, cell: Cell, cyclictest_mode: str) -> Outcome | None:
-    """Once interrupted, it returns what it has, if anything."""
+    """Once interrupted, or if a load ends early, it returns what it has, if anything."""
     with _running(bench, cell) as run:
         outcome = run.loop_under_load(with_cyclictest=cyclictest_mode == "beside" and bool(bench.fifo_priority))
     if outcome and cyclictest_mode != "off" and not bench.fifo_priority:
         outcome.notes.append("cyclictest was left out: it needs permission for SCHED_FIFO")
     elif outcome and outcome.complete and cyclictest_mode == "after":
-        with _running(bench, cell) as run:
-            reference = run.cyclictest_under_load()
+        try:
+            with _running(bench, cell) as run:
+                reference = run.cyclictest_under_load()
+        except EndedEarlyError as error:
+            return replace(outcome, notes=[*outcome.notes, f"while cyclictest ran, {error}"], complete=False)
         notes = outcome.notes + run.notes
         return replace(outcome, measures=outcome.measures | reference, notes=notes, complete=not bench.interrupted())
     return outcome
@@ -147,7 +150,13 @@ class _Run:
             # Histograms come once a second, a little early or late.
             return watcher.time > start + max(cell.duration - 0.1, cell.duration / 2)
 
-        complete = self.wait(is_over, cell.duration + 2 / cell.rate, "the loop's histograms")
+        try:
+            complete = self.wait(is_over, cell.duration + 2 / cell.rate, "the loop's histograms")
+        except EndedEarlyError as error:
+            if error.program is program or watcher.time <= start:
+                raise
+            self.notes.append(str(error))
+            complete = False
         if watcher.time <= start:
             return None
         watcher.settle()

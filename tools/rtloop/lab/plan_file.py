@@ -1,7 +1,7 @@
 """Reads a campaign's TOML file."""
 
-import difflib
 import itertools
+import math
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,9 +11,11 @@ from typing import Any
 from rtloop.errors import UserError
 from rtloop.lab.plan import CYCLICTEST_MODES, LOADS, WAITS, Cell, Plan, Search, Settings
 from rtloop.quantities import parse_count, parse_percent, parse_rate, parse_time
+from rtloop.spelling import guess
 from rtloop.textfiles import read_text
 
 VERSION = 1
+MOST_CELLS = 10_000
 SHIPPED = Path(__file__).parents[1] / "campaigns"
 _SET_BY_CELL = re.compile(r"(?:^|[\s,])(rate|wait|cpu|priority|realtime)\s*=", re.IGNORECASE)
 
@@ -30,7 +32,8 @@ def find(name: str) -> Path:
         return Path(name)
     if name in shipped_names():
         return SHIPPED / f"{name}.toml"
-    raise UserError(f"there is no file {name}. Accepted: a TOML file, or one of {', '.join(shipped_names())}")
+    near = guess(name, shipped_names())
+    raise UserError(f"there is no file {name}.{near} Accepted: a TOML file, or one of {', '.join(shipped_names())}")
 
 
 def _choice(choices: Sequence[str]) -> Parser:
@@ -38,9 +41,18 @@ def _choice(choices: Sequence[str]) -> Parser:
         for choice in choices:
             if str(value).strip().lower().replace("_", "-") == choice.replace("_", "-"):
                 return choice
-        raise UserError(f'"{value}" is not known. Accepted: {", ".join(choices)}')
+        raise UserError(f'"{value}" is not known.{guess(str(value), choices)} Accepted: {", ".join(choices)}')
 
     return parse
+
+
+def parse_cpu(value: object) -> str:
+    if str(value).strip().lower() == "last":
+        return "last"
+    try:
+        return str(parse_count(value, 0, 1023))
+    except UserError as error:
+        raise UserError(f"{error}, or last") from None
 
 
 def _load(value: object) -> str:
@@ -85,7 +97,7 @@ def _tables(value: object) -> list[Any]:
 _TOP: Mapping[str, Parser] = {
     "version": lambda value: value,
     "name": _text,
-    "cpu": lambda value: "last" if str(value).lower() == "last" else str(parse_count(value, 0, 1023)),
+    "cpu": parse_cpu,
     "priority": lambda value: parse_count(value, 10, 99),
     "cyclictest": _choice(CYCLICTEST_MODES),
     "ca_records": parse_count,
@@ -122,8 +134,7 @@ def _read_table(table: Mapping[str, Any], parsers: Mapping[str, Parser], where: 
         key = written.lower().replace("-", "_")
         if key not in parsers:
             home = "above the first table" if key in _TOP else "in a [[matrix]]" if key in _MATRIX else ""
-            near = difflib.get_close_matches(key, parsers, 1)
-            hint = f" It belongs {home}." if home else f" Is {near[0]} meant?" if near else ""
+            hint = f" It belongs {home}." if home else guess(key, parsers)
             raise UserError(f'{where}: "{written}" is not known here.{hint} Accepted: {", ".join(parsers)}')
         if key in values:
             raise UserError(f"{where}: {key} is given twice")
@@ -134,11 +145,19 @@ def _read_table(table: Mapping[str, Any], parsers: Mapping[str, Parser], where: 
     return values
 
 
+def _require_few(count: int, where: str) -> None:
+    if count > MOST_CELLS:
+        raise UserError(f"{where}: that makes {count} cells and searches. Accepted: up to {MOST_CELLS}")
+
+
+def _combinations(axes: Mapping[str, Any], names: Sequence[str], where: str) -> Iterator[tuple[Any, ...]]:
+    _require_few(math.prod(len(axes[name]) for name in names), where)
+    return itertools.product(*(axes[name] for name in names))
+
+
 def _cells(table: Mapping[str, Any], where: str, duration: float | None) -> Iterator[Cell]:
     axes = _MATRIX_DEFAULTS | _read_table(table, _MATRIX, where) | ({"duration": [duration]} if duration else {})
-    for length, rate, load, tuned, wait in itertools.product(
-        *(axes[a] for a in ("duration", "rate", "load", "tuned", "wait"))
-    ):
+    for length, rate, load, tuned, wait in _combinations(axes, ("duration", "rate", "load", "tuned", "wait"), where):
         yield Cell(rate, wait, tuned, load, length)
 
 
@@ -146,7 +165,7 @@ def _searches(table: Mapping[str, Any], where: str, duration: float | None) -> I
     axes = _SEARCH_DEFAULTS | _read_table(table, _SEARCH, where) | ({"duration": [duration]} if duration else {})
     if axes["lowest"] >= axes["highest"]:
         raise UserError(f"{where}: lowest is not below highest")
-    for length, load, wait in itertools.product(axes["duration"], axes["load"], axes["wait"]):
+    for length, load, wait in _combinations(axes, ("duration", "load", "wait"), where):
         if "pi_stress" in load:
             raise UserError(f"{where}: a search cannot run under pi_stress, which a loop at its limit never lets run")
         yield Search(wait, load, length, axes["lowest"], axes["highest"], axes["missed"])
@@ -157,7 +176,7 @@ def _parse_toml(path: Path) -> dict[str, Any]:
     text = read_text(path).replace("\xa0", " ")
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1].strip() if number else ""
         hint = f': {line[:80]}. Words and quantities take straight quotes, as in rate = "1kHz"' if "=" in line else ""
@@ -176,8 +195,10 @@ def read_plan(path: Path, duration: float | None = None) -> Plan:
     searches: list[Search] = []
     for number, table in enumerate(top.pop("matrix", []), 1):
         cells += _cells(table, f"{path}, matrix {number}", duration)
+        _require_few(len(cells), str(path))
     for number, table in enumerate(top.pop("search", []), 1):
         searches += _searches(table, f"{path}, search {number}", duration)
+        _require_few(len(cells) + len(searches), str(path))
     if top.get("rules"):
         top["rules"] = read_text(path.parent / top["rules"])
 

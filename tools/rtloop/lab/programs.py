@@ -29,6 +29,12 @@ def may_use_fifo(priority: int) -> bool:
     return subprocess.run([sys.executable, "-IS", "-c", probe], capture_output=True, check=False).returncode == 0
 
 
+class EndedEarlyError(UserError):
+    def __init__(self, program: "Program") -> None:
+        super().__init__(f"{program.name} ended early: {program.last_words()}")
+        self.program = program
+
+
 class Program:
     def __init__(
         self,
@@ -68,7 +74,7 @@ class Program:
 
     def check(self) -> None:
         if self._keeper.poll() is not None:
-            raise UserError(f"{self.name} ended early: {self.last_words()}")
+            raise EndedEarlyError(self)
 
     def release(self) -> None:
         assert self._keeper.stdin

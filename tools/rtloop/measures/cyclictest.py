@@ -49,7 +49,7 @@ def from_json(document: dict[str, Any], path: Path) -> Run:
         host = {"name": str(system.get("nodename", "")), "kernel": str(system.get("release", ""))}
         if int(system.get("realtime", 0)):
             host["preemption"] = "rt"
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise UserError(f"{path} is damaged as cyclictest's JSON: {cause}") from None
     if not threads:
@@ -67,13 +67,13 @@ def from_histogram(text: str, path: Path, unit_name: str | None) -> Run:
     started = False
     for number, line in enumerate(text.split("\n"), 1):
         words = line.split()
-        if footer := re.fullmatch(rf"\s*#\s*({'|'.join(_FOOTERS)}|Total):([0-9\s]+)", line):
+        if footer := re.fullmatch(rf"\s*#\s*({'|'.join(_FOOTERS)}|Total):((?:\s*[0-9]{{1,20}}\b)*)\s*", line):
             if footer[1] in footers:
                 raise UserError(f"{path}, line {number}: a second run starts. Keep one run in each file")
             footers[footer[1]] = list(map(int, footer[2].split()))
         elif words == ["#", "Histogram"]:
             started = True
-        elif len(words) > 1 and all(re.fullmatch("[0-9]+", word) for word in words):
+        elif len(words) > 1 and all(re.fullmatch("[0-9]{1,20}", word) for word in words):
             if int(words[0]) in rows:
                 raise UserError(f"{path}, line {number}: a second run starts. Keep one run in each file")
             rows[int(words[0])] = list(map(int, words[1:]))

@@ -59,9 +59,10 @@ class Distribution:
         return distribution
 
     def check(self) -> None:
-        if not 0 <= self.min <= self.max < math.inf or not math.isfinite(self.mean) or self.count < 1:
+        figures = (self.min, self.mean, self.max, self.resolution)
+        if not all(0 <= figure < math.inf for figure in figures) or self.min > self.max or not 0 < self.count < 2**63:
             raise ValueError("the count, minimum, mean and maximum do not fit together")
-        if self.overflow < 0 or any(count < 1 or not 0 <= lower < upper for lower, upper, count in self.bins):
+        if self.overflow < 0 or any(count < 1 or not 0 <= low < high < math.inf for low, high, count in self.bins):
             raise ValueError("the bins do not fit the count")
 
 

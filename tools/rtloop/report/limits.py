@@ -8,6 +8,7 @@ from rtloop.lab.results import CYCLICTEST
 from rtloop.measures.distribution import LOOP_MEASURES, STATISTICS
 from rtloop.quantities import format_rate, parse_count, parse_percent, parse_rate, parse_time
 from rtloop.report.sources import Entry, Source
+from rtloop.spelling import guess
 
 _ACCEPTED = "100us, P99=50us, Exec:Max=5us, Missed=0, Missed=0.1% or Rate=20kHz"
 
@@ -36,7 +37,8 @@ def _named(word: str, names: Sequence[str], text: str) -> str:
     for name in names:
         if word.strip().lower().replace(".", "") == name.lower():
             return name
-    raise UserError(f'"{word}" in "{text}" is not one of {", ".join(names)}. Accepted: such as {_ACCEPTED}')
+    near = guess(word, names)
+    raise UserError(f'"{word}" in "{text}" is not one of {", ".join(names)}.{near} Accepted: such as {_ACCEPTED}')
 
 
 def parse_limit(text: str) -> Limit:
@@ -91,6 +93,11 @@ def _judge(limit: Limit, source: Source) -> list[Verdict]:
     return [Verdict(limit.text, source.name, entry.name, *result) for entry, result in judged if result]
 
 
+def _has_a_loops_figures(source: Source) -> bool:
+    """Not cyclictest's file, nor one of which --only has left nothing."""
+    return bool(source.searches) or any(entry.outcome for entry in source.entries)
+
+
 def judge(limits: Sequence[Limit], sources: Sequence[Source]) -> list[Verdict]:
     verdicts = [
         Verdict("complete", source.name, "the whole campaign", "it did not finish", False)
@@ -103,6 +110,12 @@ def judge(limits: Sequence[Limit], sources: Sequence[Source]) -> list[Verdict]:
         if not found and not unfinished:
             raise UserError(f"--limit {limit.text} applies to nothing in these files")
         verdicts += found
+        lack = "it has no search" if limit.figure == "Rate" else "it has no cell"
+        verdicts += [
+            Verdict(limit.text, source.name, "the whole campaign", lack, False)
+            for source in sources
+            if _has_a_loops_figures(source) and not _judge(limit, source)
+        ]
     return verdicts + [
         Verdict("no fault", source.name, entry.name, entry.outcome.fault, False)
         for source in sources

@@ -42,7 +42,7 @@ def _writer(pv: str, record: Record) -> Widget:
 
 def _row(name: str, record: Record, *widgets: Widget) -> Row:
     weights = _WEIGHTS if len(widgets) == 2 else (_WEIGHTS[0], sum(_WEIGHTS[1:3]), _WEIGHTS[3])
-    return Row([Label(name), *widgets, Label(f" {record.fields.get('DESC', '')}")], weights)
+    return Row([Label(name), *widgets, Label(f" {record.description}")], weights)
 
 
 def _is_far_element(name: str, records: Mapping[str, Record]) -> bool:
@@ -52,7 +52,7 @@ def _is_far_element(name: str, records: Mapping[str, Record]) -> bool:
 
 def _capture_screen(node: str, records: Mapping[str, Record]) -> Screen:
     indices = sorted(int(name[4:]) for name in records if re.fullmatch(r"Data\d+", name))
-    traces = [(f"{node}:Data{index}", records[f"Data{index}"].fields.get("DESC", str(index))) for index in indices]
+    traces = [(f"{node}:Data{index}", records[f"Data{index}"].description or str(index)) for index in indices]
     size = len(TRACE_COLOURS)
     plots = [dict(traces[first : first + size]) for first in range(0, len(traces), size)]
     return standard.capture(f"node-{node}", node, plots[:_MOST_PLOTS])
@@ -69,7 +69,7 @@ def _node_screen(node: str, records: Mapping[str, Record]) -> Screen:
             parameters.append(_row(name, record, _writer(pv, record), _reader(f"{pv}_RBV", readback)))
         elif record.kind in _SETTERS:
             parameters.append(_row(name, record, _writer(pv, record), Label("")))
-        elif record.kind == "waveform" and int(record.fields.get("NELM", "1")) > 1:
+        elif record.is_vector:
             plots.append(Row([Plot({pv: name}, x_title="Element", y_title=name, lines=6)]))
         elif not _is_far_element(name, records):
             signals.append(_row(name, record, _reader(pv, record)))

@@ -1,5 +1,6 @@
 """Writes a screen as a Qt Designer file for PyDM."""
 
+import html
 import json
 import re
 from collections.abc import Iterable
@@ -52,7 +53,8 @@ def _plot(widget: model.Plot | model.Trend) -> Properties:
     is_histogram = isinstance(widget, model.Plot) and widget.is_histogram
     curves = []
     for (pv, name), colour in zip(widget.traces.items(), cycle(model.TRACE_COLOURS)):
-        curve: dict[str, object] = {"name": name, "color": colour, "lineStyle": 1, "lineWidth": 1, "yAxisName": "y"}
+        curve: dict[str, object] = {"name": html.escape(name, quote=False), "color": colour}  # a legend is HTML
+        curve |= {"lineStyle": 1, "lineWidth": 1, "yAxisName": "y"}
         if isinstance(widget, model.Trend):
             curve["channel"] = _channel(pv)
         else:

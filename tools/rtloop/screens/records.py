@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rtloop.errors import UserError
+from rtloop.spelling import guess
+from rtloop.terminal import printable
+from rtloop.textfiles import read_text
 
 _RECORD = re.compile(r'\s*g?record\(\s*"?(\w+)"?\s*,\s*"([^"]+)"')
 _FIELD = re.compile(r'\s*field\(\s*(\w+)\s*,\s*"(.*)"\s*\)')
-_LINK = re.compile(r"@(?:rtloop|asyn)\(([^,)]+)[^)]*\)(\S+)")
+_LINK = re.compile(r"@(?:rtloop|asyn)\(([^,)]+)[^)]*\)([\w:]+)\s*$", re.ASCII)
+_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))")
 
 
 @dataclass
@@ -22,13 +26,28 @@ class Record:
         link = _LINK.match(self.fields.get("INP") or self.fields.get("OUT", ""))
         return (link[1], link[2]) if link else ("", "")
 
+    @property
+    def description(self) -> str:
+        """As plain text. Both programs would take a dollar sign for a macro, so it gets its full-width form."""
+        escaped = self.fields.get("DESC", "").encode()
+        text = _ESCAPE.sub(_unescaped, escaped).decode(errors="replace")
+        return printable(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
+
+    @property
+    def is_vector(self) -> bool:
+        return self.kind == "waveform" and self.fields.get("NELM", "1") not in ("0", "1")
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    if escape[1]:
+        return bytes([int(escape[1], 16)])
+    return b" " if escape[2].isalpha() else escape[2]
+
 
 def read(path: Path) -> dict[str, Record]:
-    content = path.read_bytes()
-    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     records: dict[str, Record] = {}
     fields: dict[str, str] = {}
-    for line in content.decode(encoding, errors="replace").splitlines():
+    for line in read_text(path).split("\n"):
         if found := _RECORD.match(line):
             fields = records.setdefault(found[2], Record(found[1])).fields
         elif found := _FIELD.match(line):
@@ -51,7 +70,7 @@ def of_loop(records: dict[str, Record], prefix: str | None) -> tuple[str, dict[s
         prefix = next(iter(ports))
     if prefix is None or prefix not in ports:
         problem = "there are several loops" if prefix is None else f"no loop has the prefix {prefix}"
-        raise UserError(f"{problem}: give --prefix one of {', '.join(ports)}")
+        raise UserError(f"{problem}: give --prefix one of {', '.join(ports)}.{guess(prefix or '', ports)}")
     return prefix, {
         record.address[1]: record
         for name, record in records.items()
