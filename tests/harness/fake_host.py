@@ -1,6 +1,11 @@
 """A /proc and /sys of a four-core host that is tuned for a loop on CPU 3, for tests to spoil."""
 
+import errno
+import os
 from pathlib import Path
+
+from rtloop.host import cpus
+from rtloop.host.system import Host
 
 CPU = "/sys/devices/system/cpu"
 IOC, LOOP = 700, 705
@@ -69,3 +74,20 @@ class FakeHost:
         fields = {1: tid, 2: f"({name})", 3: "S", 9: 0x208040 if in_kernel else 0x400040, 40: priority, 41: policy}
         self.put(f"/proc/{pid}/task/{tid}/stat", " ".join(str(fields.get(number, 0)) for number in range(1, 53)))
         self.put(f"/proc/{pid}/task/{tid}/status", f"Name:\t{name}\nCpus_allowed_list:\t{cpus}")
+
+
+class FakeKernel(Host):
+    """Lets `rtloop tune` change a FakeHost."""
+
+    def __init__(self, fake, refuses=None):
+        super().__init__(fake.root)
+        self.fake, self.refuses = fake, refuses
+
+    def write(self, name, value):
+        if name == self.refuses:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        super().write(name, value)
+
+    def set_scheduling(self, tid, policy, priority):
+        thread = self.thread(tid, tid)
+        self.fake.thread(tid, tid, thread.name, FIFO, priority, cpus.to_list(thread.cpus), in_kernel=True)

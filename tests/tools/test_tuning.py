@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from harness.fake_host import CPU, FIFO, FakeHost
+from harness.fake_host import CPU, FIFO, FakeHost, FakeKernel
 from rtloop.errors import UserError
 from rtloop.host import cpus, tuning
 from rtloop.host.system import Host
@@ -14,21 +14,6 @@ from rtloop.host.system import Host
 GOVERNOR = f"{CPU}/cpu3/cpufreq/scaling_governor"
 ETH = "/proc/irq/30/smp_affinity_list"
 LOOP_CPU = frozenset({3})
-
-
-class FakeKernel(Host):
-    def __init__(self, fake, refuses=None):
-        super().__init__(fake.root)
-        self.fake, self.refuses = fake, refuses
-
-    def write(self, name, value):
-        if name == self.refuses:
-            raise OSError(errno.EIO, os.strerror(errno.EIO))
-        super().write(name, value)
-
-    def set_scheduling(self, tid, policy, priority):
-        thread = self.thread(tid, tid)
-        self.fake.thread(tid, tid, thread.name, FIFO, priority, cpus.to_list(thread.cpus), in_kernel=True)
 
 
 @pytest.fixture

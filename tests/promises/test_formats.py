@@ -1,0 +1,132 @@
+"""Today's code opens, whole, the sample of every version of every stored format."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from harness.fake_host import CPU, FakeHost, FakeKernel
+from harness.lan import Lan, why_no_lan
+from harness.waiting import wait_until
+from promises import writers
+from rtloop.capture import files
+from rtloop.cli import main
+from rtloop.host import tuning
+from rtloop.lab import plan_file, results
+from rtloop.lab.plan import Cell, Search
+
+
+def each_sample(pattern):
+    paths = sorted(writers.FOLDER.glob(pattern))
+    return pytest.mark.parametrize("path", paths or [writers.FOLDER / pattern], ids=lambda path: path.name)
+
+
+def lost(stored, read, place=""):
+    """Where `read` lacks something of `stored`. It may have more."""
+    if isinstance(stored, dict) and isinstance(read, dict):
+        return [gap for key in stored for gap in lost(stored[key], read.get(key, ...), f"{place}/{key}")]
+    if isinstance(stored, list) and isinstance(read, list | tuple) and len(stored) == len(read):
+        return [gap for index, item in enumerate(stored) for gap in lost(item, read[index], f"{place}/{index}")]
+    return [] if stored == read else [place]
+
+
+def test_the_present_version_of_each_format_has_a_sample():
+    assert writers.missing() == [], "`make promises` writes them"
+    assert (writers.FOLDER / f"campaign-{plan_file.VERSION}.toml").exists(), "write one that has every key"
+
+
+@each_sample("capture-*")
+def test_a_capture(path):
+    capture = files.load(path)
+    about = capture.description
+    assert (about.loop, about.block, about.number, about.rate, about.post_mortem) == ("fb", "cap", 1, 50, False)
+    assert "Trigger" in about.cause and about.origin.year >= 2025
+    assert about.units == {"daq.ai0": "V", "ctl.out": ""}
+    assert about.parameters["ctl.gain"] == 2 and about.parameters["daq.disturbance"] == 1.5
+    (change,) = about.changes
+    assert (change["name"], change["value"]) == ("ctl.gain", 4)
+
+    cycles = capture.cycles
+    assert (len(capture), capture.lost, cycles["time"][10]) == (50, 0, 0)
+    assert all(np.diff(cycles["tick"]) == 1 + cycles["missed"][1:]) and all(cycles["enabled"])
+    assert cycles["dt"] == pytest.approx((1 + cycles["missed"]) / 50)
+    assert list(capture.signals["daq.ai0"]) == [1.5] * 50
+    assert list(capture.signals["ctl.out"]) == [3 if tick < change["tick"] else 6 for tick in cycles["tick"]]
+    assert capture.image and not about.why_no_replay
+
+
+@each_sample("capture-*.replay")
+def test_a_replay(path, start_ioc):
+    ioc = start_ioc(f"""
+        loopCreate fb "rate=50Hz realtime=off"
+        loopAddIo fb daq replay "file={path} speed=1000"
+        {writers.CAPTURED_BLOCKS}
+        loopLoadRecords fb $(P)
+    """)
+    assert "ERROR" not in ioc.output
+    ioc.wait_for("daq:Done", 1)
+    ioc.wait_for("daq:Played", lambda cycles: cycles >= 50)
+    ioc.wait_for("ctl:out", 6)
+    assert ioc.get("daq:Differences") == 0
+
+
+@each_sample("results-*.json")
+def test_a_campaigns_results(path, capsys):
+    stored = json.loads(path.read_text())
+    assert stored["cells"] and stored["searches"][0]["trials"] and stored["audit"]
+    assert lost({**stored, "version": results.VERSION}, results.from_json(stored, path).to_json()) == []
+    assert main(["report", str(path), "--no-html"]) == 0
+    assert "untuned sleep" in capsys.readouterr().out
+
+
+@each_sample("campaign-*.toml")
+def test_a_campaign(path):
+    plan = plan_file.read_plan(path)
+    assert plan.name == "every key"
+    assert plan.cells == [Cell(rate, "hybrid", False, "ca+hackbench", 600) for rate in (1e3, 1e4)]
+    assert plan.searches == [Search("spin", "stress-ng", 3, 200, 1e6, 0.01)]
+    settings = {"cpu": "3", "priority": 80, "cyclictest": "after", "ca_records": 100, "ca_period": 2}
+    assert lost({**settings, "options": "maxMissed=5"}, vars(plan.settings)) == []
+    assert "loopAddIo" in plan.settings.nodes and "scans:" in plan.settings.rules
+
+
+@each_sample("tune-state-*.json")
+def test_what_tune_saves_for_undo(path, tmp_path):
+    host = FakeHost(tmp_path / "host")
+    tuning.undo(FakeKernel(host), shutil.copy(path, tmp_path / "state.json"))
+    assert host.get(f"{CPU}/cpu3/cpufreq/scaling_governor") == "ondemand"
+    assert host.get("/proc/irq/30/smp_affinity_list") == "0-3"
+
+
+@each_sample("table-*.csv")
+def test_a_table(path, start_ioc):
+    ioc = start_ioc(f"""
+        loopCreate fb "rate=10Hz realtime=off"
+        loopAddBlock fb m matrix "in=[1 1 1] file={path}"
+        loopLoadRecords fb $(P)
+    """)
+    ioc.wait_for("m:matrix_RBV", lambda matrix: list(matrix) == [0.71, -0.2, 0.43, 0.12, 0.66, -0.58])
+
+
+@each_sample("thread-rules-*.rules")
+def test_thread_rules(path, start_ioc):
+    ioc = start_ioc(f"mcoreThreadRulesLoad {path}", init=False)
+    assert "ERROR" not in ioc.output
+    rows = {row[0]: row[1:] for row in map(str.split, ioc.command("mcoreThreadRulesShow").splitlines()) if row}
+    assert {"+5", "^never-scan-"} <= set(rows["scans"])
+    assert {"RR", "20", "^never-(CAS|PVA):client"} <= set(rows["clients"])
+    assert {"OTHER", "^never[#]"} <= set(rows["lowered"])
+
+
+@each_sample("shots-*.txt")
+def test_a_shot_file(path, start_ioc, tmp_path):
+    if reason := why_no_lan():
+        pytest.skip(reason)
+    first_free = int(path.read_text().split()[-1])
+    with Lan(1) as lan:
+        script = writers.MASTER.format(shutil.copy(path, tmp_path)) + "\nnrmLoadRecords net $(P)"
+        ioc = start_ioc(script, wrapper=lan.enter)
+        shot = wait_until(lambda: re.search(r"INT64: +([1-9]\d*)", ioc.command("dbgf $(P)Shot")), "a shot")
+        assert int(shot[1]) >= first_free > writers.HIGH_SHOT
