@@ -1,0 +1,1 @@
+"""Runs the commands that the manual shows, taken from its pages."""
