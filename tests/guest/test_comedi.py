@@ -6,7 +6,7 @@ import time
 from pytest import approx
 
 from harness import build
-from harness.board import SharedFile
+from harness.board import Audit
 from harness.standins import stopped
 
 SCRIPT = """
@@ -25,10 +25,6 @@ def test_a_dac_value_is_read_back_through_the_adc(start_ioc):
     ioc.wait_for("daq:ai0", approx(1.25, abs=1e-4))
     ioc.put("Enable", 0)
     ioc.wait_for("daq:ai0", approx(0, abs=1e-4))
-
-
-class Audit(SharedFile):
-    _fields_ = (("allocations", ctypes.c_int64), ("locks", ctypes.c_int64), ("threads", ctypes.c_int64 * 2))
 
 
 STREAM = """

@@ -56,3 +56,9 @@ class Board(SharedFile):
         for step in (1, -1):
             self.input += step
             self.expect_output(self.input)
+
+
+class Audit(SharedFile):
+    """What tests/plugin/threadAudit.c counts in the threads named here."""
+
+    _fields_ = (("allocations", ctypes.c_int64), ("locks", ctypes.c_int64), ("threads", ctypes.c_int64 * 2))

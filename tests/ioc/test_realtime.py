@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import build
-from harness.board import LOAD_TEST_NODES, SharedFile
+from harness.board import LOAD_TEST_NODES, Audit
 from harness.client import MAJOR, NO_ALARM
 from harness.waiting import wait_until
 
@@ -97,10 +97,6 @@ def test_spin_warns_of_throttling(start_ioc, tmp_path, runtime, warns):
     wrapper = ["unshare", "--mount", "sh", "-c", pretend, "sh"]
     ioc = start_ioc('loopCreate fb "rate=1kHz cpu=last wait=spin"', init=False, wrapper=wrapper)
     assert ("throttling will interrupt" in ioc.output) == (warns and len(build.CPUS) > 1)
-
-
-class Audit(SharedFile):
-    _fields_ = (("allocations", ctypes.c_int64), ("locks", ctypes.c_int64), ("threads", ctypes.c_int64 * 2))
 
 
 @pytest.mark.realtime

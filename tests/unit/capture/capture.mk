@@ -1,1 +1,1 @@
-UNIT_TESTS += captureTest parameterStressTest
+UNIT_TESTS += captureTest replayTest exciteTest parameterStressTest

@@ -1,6 +1,7 @@
 """Getting captures from a running IOC."""
 
 import contextlib
+import math
 import queue
 import time
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 from epics import ca
 
-from rtloop.blockpvs import POLL_SECONDS, BlockPvs
+from rtloop.blockpvs import BlockPvs
+from rtloop.waiting import wait_until
 from rtloop.capture import image
 from rtloop.capture.model import Capture, joined
 from rtloop.errors import UserError
@@ -27,12 +29,9 @@ def take(pvs: BlockPvs, button: str, wait: float | None) -> Capture:
         raise UserError("a post-mortem is waiting to be read: save it first, without --trigger or --arm")
     before = pvs.get("Number")
     pvs.put(button)
-    started = time.monotonic()
     try:
-        while pvs.get("Number") == before:
-            if wait is not None and time.monotonic() - started > wait:
-                raise UserError(f"no capture came within {wait:g} s")
-            time.sleep(POLL_SECONDS)
+        if not wait_until(lambda: pvs.get("Number") != before, math.inf if wait is None else wait):
+            raise UserError(f"no capture came within {wait:g} s")
     except BaseException:
         with contextlib.suppress(UserError):
             pvs.put("Disarm")

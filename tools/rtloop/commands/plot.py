@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m",
         "--measure",
         action="append",
-        help=f"such as daq:Delay, or a sampler's Total; repeatable (default: {', '.join(LOOP_MEASURES)})",
+        help=f"such as Delay, or a sampler's Total; repeatable (default: {', '.join(LOOP_MEASURES)})",
     )
     parser.add_argument("--title", help="(default: the prefix and the time)")
     add_json_option(parser)

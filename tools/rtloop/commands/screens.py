@@ -4,10 +4,10 @@ With --dump, each device and block of a loop gets a screen too, your own types i
 """
 
 import argparse
-import json
 from pathlib import Path
 
 from rtloop.errors import UserError
+from rtloop.terminal import add_json_option, print_json
 from rtloop.saving import replace_file
 
 _KINDS = ("pydm", "phoebus")
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--prefix", help="of the loop, if the IOC has several")
     parser.add_argument("--only", choices=_KINDS, help="write the screens of one program")
     parser.add_argument("--force", action="store_true", help="replace screens that differ, and lose edits to them")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_json_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
         replace_file(path, content)
 
     if options.json:
-        print(json.dumps({"format": "rtloop-screens", "version": 1, "files": list(map(str, files))}, indent=2))
+        print_json("screens", files=list(map(str, files)))
     else:
         print(f"Wrote {len(files)} screens to {options.folder}. Open one named loop, with the macro P={prefix}")
     return 0

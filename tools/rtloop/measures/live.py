@@ -9,6 +9,7 @@ from epics import ca
 
 from rtloop.channels import INVALID, Channels, Reading
 from rtloop.errors import UserError
+from rtloop.waiting import wait_until
 from rtloop.measures.distribution import Distribution
 
 STATES = ("Disabled", "Running", "Fault", "Stalled", "Invalid")
@@ -37,7 +38,7 @@ class Watcher:
         for measure in measures:
             self._subscribe(f"{measure}:HistFull", 1)
         self._edges = {measure: channels.get(f"{measure}:HistFullX").tolist() for measure in measures}
-        if not _wait(lambda: all(self._updates.values()), channels.timeout):
+        if not wait_until(lambda: all(self._updates.values()), channels.timeout):
             raise UserError(f"the PVs under {channels.prefix} do not answer")
 
     def _subscribe(self, name: str, kept: int) -> None:
@@ -61,13 +62,13 @@ class Watcher:
     def wait_for_histogram(self, timeout: float) -> None:
         """A loop that has stopped sends none."""
         earlier = self.time
-        _wait(lambda: self.time != earlier, timeout)
+        wait_until(lambda: self.time != earlier, timeout)
 
     def settle(self) -> None:
         """Waits for the rest of the update that brought the newest histogram: the start of the next shows it."""
         moment = self.time
         counts = [self._updates[f"{measure}:Count"] for measure in self._measures]
-        _wait(lambda: any(count[-1].time > moment for count in counts), _SETTLING_TIME)
+        wait_until(lambda: any(count[-1].time > moment for count in counts), _SETTLING_TIME)
 
     def value(self, name: str, moment: float, fits: Callable[[Any], bool] = lambda _: True) -> Any:
         """The value at that moment. Where a busy IOC has dropped that update, the next one that fits."""
@@ -98,10 +99,3 @@ class Watcher:
         for _, _, event in self._subscriptions:
             ca.clear_subscription(event)
         self._subscriptions.clear()
-
-
-def _wait(condition: Callable[[], bool], timeout: float) -> bool:
-    deadline = time.monotonic() + timeout
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()

@@ -1,0 +1,15 @@
+"""Waiting for what another process does."""
+
+import math
+import time
+from collections.abc import Callable
+
+
+def wait_until(condition: Callable[[], object], seconds: float = math.inf) -> bool:
+    """False if the time ran out first."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
