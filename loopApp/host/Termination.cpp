@@ -15,6 +15,9 @@
 
 #include <rtloop/ioc/Thread.h>
 
+// Of the shell's line editor, if Base has one.
+extern "C" [[gnu::weak]] int rl_catch_signals; // NOLINT(readability-identifier-naming)
+
 namespace rtloop {
 namespace {
 
@@ -103,6 +106,9 @@ void onTermination(void (*action)()) {
         passOn(firstSignal, hasTerminal ? &terminal : nullptr);
     });
 
+    // Its handlers only leave a note for the shell's thread, so a signal that reached another thread would be lost.
+    if (&rl_catch_signals)
+        rl_catch_signals = 0;
     struct sigaction ours{};
     ours.sa_handler = handle;
     ours.sa_flags = SA_RESTART;
