@@ -25,7 +25,6 @@ struct NrmStation {
         // A condition variable's timeout may follow the wall clock.
         while (!isClosing) {
             MonotonicClock::sleepUntil(MonotonicClock::now() + 50 * millisecond);
-            const std::lock_guard lock(mutex);
             station.maintain();
         }
     }

@@ -107,7 +107,10 @@ std::size_t Slave::handle(const Frame& frame, Nanos now, std::uint8_t* out) noex
     // After a silence of days, the sequence number may have come round.
     if (header.timestamp > timestamp_ && static_cast<std::int32_t>(header.sequence - sequence_) < 0)
         sequence_ = header.sequence - 1;
-    const std::uint32_t missed = header.sequence - sequence_ - 1;
+    // A tick that the master was too late for has no sequence number, and shows only in the timestamps.
+    const Nanos periods = (header.timestamp - timestamp_) / std::max<Nanos>(period(), 1);
+    const std::uint64_t missed =
+        std::max<Nanos>(static_cast<std::uint32_t>(header.sequence - sequence_ - 1), periods - 1);
     if (!isInOrder(header.sequence, sequence_))
         return 0;
     const Nanos sentAt = localTimeOf(header.timestamp, now);

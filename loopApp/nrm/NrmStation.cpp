@@ -168,12 +168,14 @@ void Station::maintain() {
     link_.attach();
     if (!shotFile_)
         return;
+    std::string cause;
     try {
         master_->shots.reserved = shotFile_->reserveBeyond(master_->shots.wanted);
-        shotFileError_.clear();
     } catch (const Error& error) {
-        shotFileError_ = error.what();
+        cause = error.what();
     }
+    const std::lock_guard lock(errorMutex_);
+    shotFileError_.swap(cause);
 }
 
 std::string Station::problems() {
@@ -182,6 +184,7 @@ std::string Station::problems() {
     const std::string link = !link_.isUp() ? interface + " is down"
                              : error != 0  ? interface + " does not send: " + std::strerror(error)
                                            : "";
+    const std::lock_guard lock(errorMutex_);
     std::string text;
     for (const std::string& part : {link, protocol_->problems(MonotonicClock::now()), shotFileError_})
         text += (text.empty() || part.empty() ? "" : "; ") + part;

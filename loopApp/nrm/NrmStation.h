@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 
 #include <rtloop/nrm/NrmLink.h>
@@ -23,10 +24,12 @@ public:
     /// Any thread: waits until `counters.ticks` is no longer `seen`, or for `timeout` at most.
     void awaitTick(std::uint64_t seen, Nanos timeout) noexcept;
 
+    /// One ordinary thread calls it several times a second, for what may block: the shot file and the interface.
+    /// It holds up none of the other functions.
+    void maintain();
+
     // These are for one ordinary thread at a time.
 
-    /// Call it several times a second, for what may block: the shot file and the interface.
-    void maintain();
     std::string problems();
     /// Every round trip since the start, or since the caller cleared it.
     Histogram& roundTrips();
@@ -53,6 +56,7 @@ private:
     std::atomic<std::uint32_t> announced_{0};
     std::atomic<unsigned> sleepers_{0};
     std::atomic<int> sendError_{0};
+    std::mutex errorMutex_;
     std::string shotFileError_;
     Histogram roundTrips_;
 };

@@ -130,13 +130,14 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
     place(isBulk ? cpu : -1, 80);
     if (!isMaster)
         sayReady();
-    while (nrmShot(net) == 0 && (isMaster || !inputHasEnded()))
+    /* The round trips count from the first broadcast, so that must already carry values. */
+    while (nrmWrite(writer, buffer, written), nrmShot(net) == 0 && (isMaster || !inputHasEnded()))
         sleepUntil(now() + 0.005);
 
     NrmStatistics before, after;
     nrmGetStatistics(net, &before);
     const double start = now();
-    double end = start, firstRead = 0, lastRead = 0, delivered = 0;
+    double end = start, delivered = 0;
     for (uint64_t cycle = 0, serial = 0, pass = 0;
          isMaster ? end < start + seconds : (isBulk && pass % 16) || !inputHasEnded(); ++pass) {
         memset(buffer, (int)pass, written);
@@ -151,8 +152,6 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
             continue;
         require(sample.count == read && memcmp(buffer, buffer + 1, read - 1) == 0, "a torn value");
         delivered += serial == 0 ? 0 : (double)read;
-        firstRead = serial == 0 ? end : firstRead;
-        lastRead = end;
         serial = sample.serial;
     }
     nrmGetStatistics(net, &after);
@@ -161,7 +160,7 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
     printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g, \"delivered\": %g}\n",
            after.roundTrips ? after.roundTripP50 * 1e6 : 0, after.roundTrips ? after.roundTripP99 * 1e6 : 0,
            sent / elapsed, (double)(after.roundTrips - before.roundTrips) / elapsed,
-           (double)(after.late - before.late) / elapsed, delivered > 0 ? delivered / (lastRead - firstRead) : 0);
+           (double)(after.late - before.late) / elapsed, delivered / seconds);
     nrmClose(net);
 }
 

@@ -1,48 +1,18 @@
-"""Records and loops of IOCs that share a reflective memory."""
+"""Records and stations of IOCs that share a reflective memory."""
 
-import os
-import re
 import select
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import build
 from harness.lan import Lan, why_no_lan
 from harness.shell import get, put, wait_for
-from harness.waiting import TIMEOUT, wait_until
+from harness.waiting import TIMEOUT
+from nrm.support import MASTER, SLAVE, client, record
 
-MASTER = 'nrmCreate("net", "role=master name=hub interface=eth0 rate=500Hz timeout=500ms {}")\n'
-SLAVE = 'nrmCreate("net", "role=slave name={name} interface=eth{link} owns=0x100:0x4000 timeout=500ms")\n'
 WITH_OWN_HANDLER = ("env", f"LD_PRELOAD={build.built('nrm', 'libnrmHastyHandler.so')}", build.LOOP_IOC)
-
-
-def record(kind, name, link, **fields):
-    is_output = kind.endswith(("o", "out"))
-    reads = not is_output and fields.get("DTYP") != "nrmOut"
-    fields = {"DTYP": "nrm", "OUT" if is_output else "INP": f"@net {link}", **fields}
-    fields |= {"SCAN": "I/O Intr"} if reads else {}
-    return f'record({kind}, "$(P){name}") {{ ' + " ".join(f'field({k}, "{v}")' for k, v in fields.items()) + " }\n"
-
-
-@pytest.fixture
-def station(lan, start_ioc, tmp_path):
-    def start(script, *records, **options):
-        database = tmp_path / f"records{len(list(tmp_path.iterdir()))}.db"
-        database.write_text("".join(records) + "\n")
-        script += f'nrmLoadRecords("net", "$(P)NRM:")\ndbLoadRecords("{database}", "P=$(P)")\n'
-        return start_ioc(script, wrapper=lan.enter, **options)
-
-    return start
-
-
-def client(lan, program, *arguments):
-    """With no PATH, it starts no caRepeater that would keep the namespace alive."""
-    command = [*lan.enter, "env", "PATH=/nonexistent", build.BASE_BIN / program, *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-
 
 SCALARS = [
     ("ao", "ai", "0x100 f64", "-1.25", "-1.25"),
@@ -224,126 +194,27 @@ def test_an_overlap_and_a_second_master_raise_alarms(station):
         wait_for(ioc, "NRM:SecondMaster.SEVR", "MAJOR")
 
 
-SENSOR = """
-loopCreate("sense", "trigger=net rate=50Hz enable=1")
-loopAddIo("sense", "net", "nrm", "network=net clock=shot write=0x100 outputs=2 out0=3 out1=net.shot startup=20s")
-loopLoadRecords("sense", "$(P)")
-"""
-USER = """
-loopCreate("use", "trigger=net rate=500Hz enable=1 timeout=10s")
-loopAddIo("use", "net", "nrm", "network=net read=0x100 inputs=2 startup=20s")
-loopAddIo("use", "daq", "sim", "ao0=net.in0 ao0.safe=-1")
-loopAddBlock("use", "cap", "capture", "signals=net.inShot,net.in1 samples=100")
-loopLoadRecords("use", "$(P)")
-"""
+def test_jumbo_frames_carry_a_waveform_and_a_cut_link_shows_as_lost(start_ioc, tmp_path):
+    if reason := why_no_lan():
+        pytest.skip(reason)
+    (tmp_path / "hub.db").write_text(record("aao", "large", "0x8000 f64", FTVL="DOUBLE", NELM=2000))
+    (tmp_path / "bpm.db").write_text(record("aai", "large", "0x8000 f64", FTVL="DOUBLE", NELM=2000))
+    load = 'nrmLoadRecords("net", "$(P)NRM:")\ndbLoadRecords("{}.db", "P=$(P)")\n'
+    numbers = [str(n) for n in range(2000)]
+    with Lan(2, mtu=9000) as lan:
+        master = start_ioc(MASTER.format("") + load.format(tmp_path / "hub"), wrapper=lan.enter)
+        slave = start_ioc(SLAVE.format(name="bpm", link=1) + load.format(tmp_path / "bpm"), wrapper=lan.enter)
+        client(lan, "caput", "-a", f"{master.prefix}large", "2000", *numbers).communicate(timeout=TIMEOUT)
+        wait_for(slave, "large", lambda text: text.split()[:3] == numbers[:3])
+        assert client(lan, "caget", "-t", f"{slave.prefix}large").communicate()[0].split()[1:] == numbers
+        # 500 ordinary frames a second would be 6 Mbit/s.
+        wait_for(slave, "NRM:Bandwidth:In", lambda megabits: float(megabits) > 12)
 
-
-def test_a_loop_follows_the_network_and_goes_safe_without_it(lan, station):
-    master = station(MASTER.format(""))
-    sensor = station(SLAVE.format(name="bpm", link=1) + SENSOR, wait=False)
-    user = station('nrmCreate("net", "role=slave interface=eth2 timeout=500ms")\n' + USER)
-
-    def resume():
-        def runs():
-            put(user, "ClearFault", 1)
-            put(user, "Enable", 1)
-            return get(user, "daq:ao0") == "3"
-
-        wait_until(runs, "the loop to run again")
-
-    def goes_safe(cause):
-        user.wait_for_output(cause)
-        wait_for(user, "daq:ao0", "-1")
-        wait_for(user, "net:in0.SEVR", "INVALID")
-
-    wait_for(user, "daq:ao0", "3")
-    # By timestamp, as a client would join them. The sensor sends its shot as data too.
-    names = [user.prefix + name for name in ("Shot", "net:shot", "net:inShot", "net:in1")]
-    monitor = client(lan, "camonitor", "-f", "0", *names)
-    updates = {}
-    while sum(len(update) == len(names) for update in updates.values()) < 3:
-        name, _, time, value = monitor.stdout.readline().split()[:4]
-        updates.setdefault(time, {})[name] = int(value)
-    monitor.kill()
-    monitor.communicate()
-    for shot, signal_shot, in_shot, data in (map(u.get, names) for u in updates.values() if len(u) == len(names)):
-        assert shot == signal_shot >= in_shot == data > 10**14
-
-    put(user, "cap:Trigger", 1)
-    wait_for(user, "cap:Data2.NORD", "100")
-    printed = client(lan, "caget", "-t", "-f", "0", *(f"{user.prefix}cap:Data{n}" for n in range(3))).communicate()[0]
-    in_shots, sent, shots = ([int(word) for word in line.split()[1:]] for line in printed.splitlines())
-    assert get(user, "cap:Data2.DESC") == "net.shot"
-    assert shots == sorted(shots)
-    assert 10**14 < shots[0] < shots[-1]
-    wait_for(user, "Shot", lambda shot: int(shot) >= shots[-1])
-    assert in_shots == sent
-
-    put(sensor, "Enable", 0)
-    goes_safe("FAULT: net: the value at 0x100:8 has been withdrawn")
-    put(sensor, "Enable", 1)
-    resume()
-
-    os.kill(master.process.pid, signal.SIGSTOP)
-    try:
-        goes_safe("FAULT: net: no master clocks the network net")
-    finally:
-        os.kill(master.process.pid, signal.SIGCONT)
-
-
-def test_a_timed_loop_notices_old_and_silent_inputs(station):
-    loops = "".join(
-        f'loopCreate("{name}", "rate=100Hz enable=1")\n'
-        f'loopAddIo("{name}", "net", "nrm", "network=net read=0x100 {options}")\n'
-        f'loopLoadRecords("{name}", "$(P){name}:")\n'
-        for name, options in (("setting", "maxAge=none startup=20s"), ("fresh", "maxAge=200ms startup=0s"))
-    )
-    slave = station(SLAVE.format(name="bpm", link=1), record("ao", "set", "0x100 f64", VAL=7, PINI="YES"))
-    master = station(MASTER.format("") + loops)
-    master.wait_for_output("loop fresh: FAULT: net: the inputs were written")
-    wait_for(master, "setting:net:age", lambda age: float(age) > 1)
-    assert (get(master, "setting:State"), get(master, "setting:net:in0")) == ("Running", "7")
-    slave.process.kill()
-    master.wait_for_output("loop setting: FAULT: net: the value at 0x100:8 is from a silent station")
-
-
-def test_mistakes_in_a_loop_are_named(station):
-    mistakes = {
-        "network=nte": 'no network "nte"',
-        "network=net write=0 out0=1": "0x0:8 is outside what net owns",
-        "network=net write=0x100 out0=1 out0.safe=2": "need stopped=safe",
-        "network=net write=0x200 outputs=2 out0=1": "out1 is not wired",
-        "network=net inputs=3": "the inputs need an offset",
-        "network=net write=0x100 writeType=u8 out0=1 out0.max=300": "from 0 to 255",
-        "network=net read=0xffffc": "has room for 0",
-    }
-    script = SLAVE.format(name="bpm", link=1)
-    for n, options in enumerate(mistakes):
-        script += f'loopCreate("l{n}", "rate=100Hz")\nloopAddIo("l{n}", "net", "nrm", "{options}")\n'
-    output = station(script).output
-    for n, message in enumerate(mistakes.values()):
-        assert re.search(f"loop l{n}: ERROR: not started: .*{re.escape(message)}", output)
-
-
-@pytest.mark.usefixtures("lan")
-@pytest.mark.parametrize(
-    ("example", "lines"),
-    [
-        ("iocNrmFeedback", [r"SENSOR:daq:ai0 +2.0000\nACTUATOR:daq:ao0 +1.5000"]),
-        (
-            "iocNrmProtection",
-            [
-                r"(?s)pulses in 200 cycles: [1-9].*MPS:Enable 0.*pulses in 200 cycles: 0\n",
-                *(rf"ao0 +0\nMPS:permit:cause +{cause}\nMPS:permit:tripShot +\d{{15}}" for cause in (1, 2)),
-            ],
-        ),
-    ],
-)
-def test_an_example_runs_by_one_command(example, lines):
-    script = build.TOP / "iocBoot" / example / "run.sh"
-    result = subprocess.run([script], input="", capture_output=True, text=True, timeout=180, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    for line in lines:
-        assert re.search(line, result.stdout), result.stdout
-    for process in re.findall(r"as process (\d+)", result.stdout):
-        assert not Path("/proc", process).exists()
+        lost = int(get(slave, "NRM:Lost"))
+        lan.ip("link set dev eth1 down")
+        wait_for(slave, "NRM:State", "NoMaster")
+        lan.ip("link set dev eth1 up")
+        wait_for(slave, "NRM:Lost", lambda count: int(count) > lost + 20)
+        assert get(slave, "NRM:Corrupt") == "0"
+        for ioc in (master, slave):
+            ioc.close()

@@ -146,11 +146,15 @@ class NrmIo final : public Io {
     Inputs fetch(Nanos now) noexcept {
         Inputs inputs;
         const std::uint32_t size = nrm::sizeOf(read_.type);
+        std::uint64_t lastSlot = nrm::Memory::none;
         for (std::size_t done = 0; done < read_.count && inputs.status == nrm::Status::Valid;) {
             inputs.offset = read_.offset + done * size;
             const nrm::Sample sample =
                 protocol().read(inputs.offset, read_.type, read_.count - done, &read_.elements[done * size], now);
-            inputs.status = sample.status;
+            // The same value twice has grown in between, and its parts would be from two writes.
+            const std::uint64_t slot = sample.serial % nrm::Memory::mostValues;
+            const bool hasGrown = sample.status == nrm::Status::Valid && std::exchange(lastSlot, slot) == slot;
+            inputs.status = hasGrown ? nrm::Status::Busy : sample.status;
             inputs.shot = std::min(inputs.shot, sample.shot);
             inputs.writtenAt = std::min(inputs.writtenAt, sample.writtenAt);
             done += sample.count;
@@ -222,7 +226,9 @@ class NrmIo final : public Io {
         if (ticksSeen_ == noTicks)
             ticksSeen_ = ticks;
         Nanos now = MonotonicClock::now();
-        for (const Nanos deadline = now + timeout; now < deadline; now = MonotonicClock::now()) {
+        // Only while that is ahead, or the thread would spin.
+        const Nanos deadline = staleAt() > now ? std::min(now + timeout, staleAt()) : now + timeout;
+        for (; now < deadline; now = MonotonicClock::now()) {
             const std::uint64_t networkTicks = counters.ticks;
             if (const std::uint64_t count = ticks; count != ticksSeen_) {
                 tick.missed = count - std::exchange(ticksSeen_, count) - 1;
@@ -237,8 +243,19 @@ class NrmIo final : public Io {
             invalidateInputs();
             shot_.set(NAN);
             trip("no master clocks the network ", networkName_);
+        } else if (now >= staleAt()) {
+            invalidateInputs();
+            if (faultsWhenInvalid_)
+                trip("the network ", networkName_, " has had no broadcast for longer than maxAge");
         }
         return Waited::TimedOut;
+    }
+
+    /// Without broadcasts a loop that they clock has no cycle, in which it would see its inputs grow old.
+    Nanos staleAt() noexcept {
+        if (read_.count == 0 || maxAge_ == noTime || maxAge_ == nrm::anyAge)
+            return INT64_MAX;
+        return protocol().cycledAt() + std::max(maxAge_, 2 * protocol().period());
     }
 
     /// The loop has one Shot, which its first nrm device supplies.

@@ -140,10 +140,7 @@ void Network::start() {
         station_->run();
     });
     maintainer_ = std::make_unique<PeriodicThread>("nrmCare-" + name, epicsThreadPriorityLow, 100 * millisecond,
-                                                   threads_.cpu, [this] {
-                                                       const Lock lock(mutex_);
-                                                       station_->maintain();
-                                                   });
+                                                   threads_.cpu, [this] { station_->maintain(); });
     if (scans_.empty())
         return;
     scanner_ = std::make_unique<PeriodicThread>("nrmScan-" + name, epicsThreadPriorityScanHigh, threads_.scanPeriod,

@@ -17,6 +17,7 @@ BULK_RATE, BULK_BYTES = 7000, 8700
 ORDINARY = -1
 ECHO, ECHOES = "bare echo", "2 bare echoes"
 ONE, TWO, BULK = "master, 1 slave", "master, 2 slaves", "master, 1 slave, jumbo frames"
+CROWD = f"master, {MANY} slaves, highest rate"
 
 
 def start(lan: Lan, cpu: int, seconds: float, *arguments: object) -> subprocess.Popen[str]:
@@ -91,7 +92,7 @@ def run(settings: Settings) -> list[Table]:
             ECHOES: lambda: echo(three, seconds, 2),
             TWO: lambda: network(three, seconds, RATE, [cpu] * 2),
             BULK: lambda: network(pair, seconds, BULK_RATE, [cpu], BULK_BYTES),
-            f"master, {MANY} slaves, highest rate": lambda: highest_rate(many, seconds / 2),
+            CROWD: lambda: highest_rate(many, seconds / 2),
         }
         table = interleave("Reflective memory on veth, not on Ethernet hardware; times in µs", contenders, settings)
     table.targets = [
@@ -102,5 +103,8 @@ def run(settings: Settings) -> list[Table]:
             "2 slaves at 10 kHz: answered in their cycle, %", table.column(TWO, "Answered in their cycle %"), 99, True
         ),
         Target("Jumbo frames: MB/s read by the slave", table.column(BULK, "MB/s read by the slave"), 45, True),
+        Target(
+            f"{MANY} slaves: cycles per second, of the 1,000 tried first", table.column(CROWD, "Cycles/s"), 950, True
+        ),
     ]
     return [table]

@@ -137,6 +137,14 @@ void cyclesAndMissedOnesMakeTheTicks() {
     net.hosts[first].isLinked = true;
     net.run(3);
     testOk1(counters.cycles == cycles + 3 && counters.missed == 7 && counters.ticks == cycles + 10);
+
+    const std::uint64_t lost = counters.lost;
+    net.hosts[master].isFrozen = true;
+    net.run(40);
+    net.hosts[master].isFrozen = false;
+    net.run(1);
+    testOk(counters.missed == 47 && counters.ticks == cycles + 51 && counters.lost == lost,
+           "the ticks that a master misses are missed, and no frame is lost");
 }
 
 void aRestartedMasterKeepsTheSlavesData() {
