@@ -30,7 +30,8 @@ int alarmOf(const Reading& reading) {
     return reading.severity == Severity::None ? NO_ALARM : STATE_ALARM;
 }
 
-/// A parameter's index is its entry's. It is never destroyed, since older asyn cannot take a port away.
+/// A parameter's index is its entry's. Values come straight from the entries, since each change of asyn's own list
+/// searches all earlier ones. It is never destroyed, since older asyn cannot take a port away.
 class PortDriver final : public asynPortDriver {
 public:
     explicit PortDriver(Port& port)
@@ -40,7 +41,6 @@ public:
             int index = 0;
             if (createParam(pv.name().c_str(), asynTypeOf(pv.type()), &index) != asynSuccess)
                 throw Error("asyn refused the parameter " + pv.name());
-            store(pv, pv.read());
         }
         // The first update sends all that is read-only, in batches.
         for (const Pv& pv : port.table().entries())
@@ -55,11 +55,12 @@ public:
         setTimeStamp(&time);
         std::vector<std::pair<int, Value>> arrays;
         for (Pv* const* pv = first; pv != last; ++pv) {
-            const Reading reading = (*pv)->read();
-            store(**pv, reading);
             markUnsent(**pv);
-            if ((*pv)->type() == Pv::Type::Array)
-                arrays.emplace_back((*pv)->index(), reading.value);
+            if ((*pv)->type() != Pv::Type::Array)
+                continue;
+            const Reading reading = (*pv)->read();
+            store(**pv, reading); // the callbacks take their alarm from there
+            arrays.emplace_back((*pv)->index(), reading.value);
         }
         unlock();
         for (const auto& [index, value] : arrays)
@@ -148,7 +149,6 @@ private:
             return refuse(user, "the parameter is of another type");
         if (const std::string reason = pv->write(value); !reason.empty())
             return refuse(user, reason);
-        store(*pv, pv->read());
         markUnsent(*pv);
         return asynSuccess;
     }
@@ -174,21 +174,54 @@ private:
         return write(user, Pv::Type::Array, Value::of(std::vector<double>(elements, elements + count)));
     }
 
-    asynStatus readFloat64Array(asynUser* user, epicsFloat64* elements, size_t capacity, size_t* count) override {
-        const Pv* const pv = entry(user, Pv::Type::Array);
+    template <typename Take>
+    asynStatus read(asynUser* user, Pv::Type type, Take take) {
+        const Pv* const pv = entry(user, type);
         if (!pv)
-            return refuse(user, "the parameter is not an array");
+            return refuse(user, "the parameter is of another type");
         const Reading reading = pv->read();
-        *count = std::min(capacity, reading.value.array().size());
-        std::copy_n(reading.value.array().data(), *count, elements);
+        take(reading);
         user->alarmStatus = alarmOf(reading);
         user->alarmSeverity = static_cast<int>(reading.severity);
         return getTimeStamp(&user->timestamp);
     }
 
+    asynStatus readInt32(asynUser* user, epicsInt32* value) override {
+        return read(user, Pv::Type::Int32, [&](const Reading& reading) { *value = reading.value.integer(); });
+    }
+
+    asynStatus readInt64(asynUser* user, epicsInt64* value) override {
+        return read(user, Pv::Type::Int64, [&](const Reading& reading) { *value = reading.count; });
+    }
+
+    asynStatus readFloat64(asynUser* user, epicsFloat64* value) override {
+        return read(user, Pv::Type::Float64, [&](const Reading& reading) { *value = reading.value.number; });
+    }
+
+    asynStatus readOctet(asynUser* user, char* text, size_t capacity, size_t* count, int* endReason) override {
+        if (endReason)
+            *endReason = ASYN_EOM_END;
+        return read(user, Pv::Type::Text, [&](const Reading& reading) {
+            *count = std::min(capacity, reading.value.text.size() + 1);
+            std::snprintf(text, capacity, "%s", reading.value.text.c_str());
+        });
+    }
+
+    asynStatus readFloat64Array(asynUser* user, epicsFloat64* elements, size_t capacity, size_t* count) override {
+        return read(user, Pv::Type::Array, [&](const Reading& reading) {
+            *count = std::min(capacity, reading.value.array().size());
+            std::copy_n(reading.value.array().data(), *count, elements);
+        });
+    }
+
     void report(FILE* file, int details) override {
         if (port_.report)
             std::fputs(port_.report(details).c_str(), file);
+        lock();
+        for (const Pv& pv : port_.table().entries())
+            if (details > 0 && isParameter(pv))
+                store(pv, pv.read());
+        unlock();
         asynPortDriver::report(file, details);
     }
 
