@@ -9,7 +9,7 @@ namespace rtloop {
 class RecordsBlock final : public Block {
     void declare(Declaration& node) override {
         node.inputList(in_, "in", "Signals for the input records, joined into one vector");
-        out_.resize(node.option("outputs", Spec::integer(1).range(1, mostChannels), "The width of `out`").integer());
+        out_.resize(node.option("width", Spec::integer(1).range(1, mostChannels), "The width of `out`").integer());
         queueName_ = node.option("queue", Spec::text().length(1, 60),
                                  "Run the chain through this private queue, or Base's cbLow, cbMedium or cbHigh, "
                                  "and not in the loop thread")
@@ -52,8 +52,8 @@ class RecordsBlock final : public Block {
             if (queueName_ == shared[job_.priority])
                 return;
         queue_ = mcoreQueueFind(queueName_.c_str());
-        mcoreQueueStats stats{};
-        if (mcoreQueueGetStats(queue_, &stats) != mcoreQueueOk) {
+        mcoreQueueStatistics stats{};
+        if (mcoreQueueGetStatistics(queue_, &stats) != mcoreQueueOk) {
             std::vector<std::string> known = mcore::queueNames();
             known.insert(known.end(), std::begin(shared), std::end(shared));
             throw Error("queue=" + queueName_ + ": there is none. " + suggestion(queueName_, known) +
@@ -68,7 +68,9 @@ class RecordsBlock final : public Block {
         if (++cycles_ == 1)
             startFromSafeValues();
         unsampledSeconds_ += cycle.dt;
-        if (!isQueued_ || needsResultAtOnce(cycle)) {
+        if (needsResultAtOnce(cycle))
+            firstQueuedCycle_ = 2;
+        if (!isQueued_ || cycles_ < firstQueuedCycle_) {
             sample(cycle);
             take(chain_->run());
             if (queue_)
@@ -77,7 +79,7 @@ class RecordsBlock final : public Block {
             take(jobVerdict_);
             latency_.record(jobEnd_ - jobStart_);
             jobState_.store(Job::Idle, std::memory_order_relaxed);
-        } else if (cycles_ > 1) {
+        } else if (cycles_ > firstQueuedCycle_) {
             ++counts_.repeats;
         }
 
@@ -92,7 +94,7 @@ class RecordsBlock final : public Block {
 
     /// One run at a time, so that a slow chain skips cycles, and never works through old ones or fills a queue.
     void afterCycle(const Cycle& cycle) noexcept override {
-        if (!isQueued_ || jobState_.load(std::memory_order_relaxed) != Job::Idle)
+        if (!isQueued_ || cycles_ < firstQueuedCycle_ || jobState_.load(std::memory_order_relaxed) != Job::Idle)
             return;
         sample(cycle);
         jobStart_ = cycle.start;
@@ -183,6 +185,7 @@ class RecordsBlock final : public Block {
     std::uint64_t maxAge_ = 0;
 
     std::uint64_t cycles_ = 0;
+    std::uint64_t firstQueuedCycle_ = 1;
     std::uint64_t sampledCycle_ = 0;
     std::uint64_t resultCycle_ = 0;
     double unsampledSeconds_ = 0;

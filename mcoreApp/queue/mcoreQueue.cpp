@@ -74,7 +74,7 @@ public:
         return mcoreQueueOk;
     }
 
-    mcoreQueueStats stats() const {
+    mcoreQueueStatistics stats() const {
         const std::uint64_t started = started_;
         const double secondsPerNano = started == 0 ? NAN : 1e-9;
         return {length_,
@@ -232,7 +232,7 @@ mcoreQueueStatus mcoreQueueCallback(mcoreQueueId queue, epicsCallback* callback)
     return queue && callback && callback->callback ? queue->submit({nullptr, callback}) : mcoreQueueBadArgument;
 }
 
-mcoreQueueStatus mcoreQueueGetStats(mcoreQueueId queue, mcoreQueueStats* stats) {
+mcoreQueueStatus mcoreQueueGetStatistics(mcoreQueueId queue, mcoreQueueStatistics* stats) {
     if (!queue || !stats)
         return mcoreQueueBadArgument;
     *stats = queue->stats();
@@ -256,7 +256,7 @@ long mcoreQueueShow(const char* name) {
         epicsStdoutPrintf("%16s %7s %7s %7s %9s %12s %9s %9s %9s\n", "NAME", "LENGTH", "THREADS", "DEPTH", "HIGHWATER",
                           "STARTED", "DROPPED", "MEAN_us", "MAX_us");
         for (const auto& [each, queue] : queues)
-            if (const mcoreQueueStats stats = queue->stats(); wanted.empty() || each == wanted)
+            if (const mcoreQueueStatistics stats = queue->stats(); wanted.empty() || each == wanted)
                 epicsStdoutPrintf("%16s %7u %7u %7u %9u %12llu %9llu %9.1f %9.1f\n", each.c_str(), stats.length,
                                   stats.threads, stats.depth, stats.highWater, stats.started, stats.dropped,
                                   stats.meanLatency * 1e6, stats.maxLatency * 1e6);

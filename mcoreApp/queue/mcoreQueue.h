@@ -23,7 +23,7 @@ typedef enum {
     mcoreQueueBadArgument = 3
 } mcoreQueueStatus;
 
-typedef struct mcoreQueueStats {
+typedef struct mcoreQueueStatistics {
     unsigned length;
     unsigned threads;
     /* Requests that wait now. */
@@ -35,7 +35,7 @@ typedef struct mcoreQueueStats {
     /* Seconds from submitting a request until a thread starts it. NaN until one has been started. */
     double meanLatency;
     double maxLatency;
-} mcoreQueueStats;
+} mcoreQueueStatistics;
 
 /* Starts the threads, at `priority` on the EPICS scale. A length of 0 has no threads, and runs each request in its
  * caller. Prints the cause and returns NULL on failure. */
@@ -48,7 +48,7 @@ mcoreQueueId mcoreQueueFind(const char* name);
 mcoreQueueStatus mcoreQueueScan(mcoreQueueId queue, IOSCANPVT scan);
 mcoreQueueStatus mcoreQueueCallback(mcoreQueueId queue, epicsCallback* callback);
 
-mcoreQueueStatus mcoreQueueGetStats(mcoreQueueId queue, mcoreQueueStats* stats);
+mcoreQueueStatus mcoreQueueGetStatistics(mcoreQueueId queue, mcoreQueueStatistics* stats);
 void mcoreQueueReset(mcoreQueueId queue);
 /* Prints one queue, or all for NULL. Returns -1 if there is none of that name. */
 long mcoreQueueShow(const char* name);

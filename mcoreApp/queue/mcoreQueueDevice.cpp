@@ -17,7 +17,7 @@
 namespace mcore {
 namespace {
 
-using Stats = const mcoreQueueStats&;
+using Stats = const mcoreQueueStatistics&;
 
 struct Figure {
     std::string_view name;
@@ -69,8 +69,8 @@ long connect(dbCommon* record) {
 
 double fetch(dbCommon* record) {
     const Link& link = *static_cast<Link*>(record->dpvt);
-    mcoreQueueStats stats{};
-    mcoreQueueGetStats(link.queue, &stats);
+    mcoreQueueStatistics stats{};
+    mcoreQueueGetStatistics(link.queue, &stats);
     if (link.figure->name == "Dropped" && stats.dropped != 0)
         recGblSetSevr(record, STATE_ALARM, MAJOR_ALARM);
     const double value = link.figure->read(stats);

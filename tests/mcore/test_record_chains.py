@@ -109,7 +109,7 @@ def test_a_vector_chain_runs_where_it_is_told(start_ioc, tmp_path):
         "own": f"queue=private {PATIENT}",
         "base": f"queue=cbHigh {PATIENT}",
     }
-    loops = {name: f"in=daq.ai0,daq.ai1 outputs=2 {queue}" for name, queue in queues.items()}
+    loops = {name: f"in=daq.ai0,daq.ai1 width=2 {queue}" for name, queue in queues.items()}
     ioc = start(start_ioc, tmp_path, loops, VECTORS, sim="ai1.scale=2 ao[2:3]=law.out")
     for name, thread in {
         "inline": "loop-inline",
@@ -232,7 +232,7 @@ def test_a_bad_set_up_says_why_and_drives_nothing(start_ioc, tmp_path):
     for index, definition in enumerate(BAD_RECORDS):
         kind, link = definition.split(", ", 1)
         database += f'record({kind}, "$(P)Bad{index}") {{\n field(DTYP, "rtloopChain")\n field({link})\n}}\n'
-    loops = {"fb": "in=daq.ai outputs=2", "lost": "queue=lost", "eager": "queue=private maxAgeCycles=0"}
+    loops = {"fb": "in=daq.ai width=2", "lost": "queue=lost", "eager": "queue=private maxAgeCycles=0"}
     ioc = start(start_ioc, tmp_path, loops, database, sim="ao1=law.out0")
     for index, cause in enumerate(BAD_RECORDS.values()):
         assert any(f"fb:Bad{index}: ERROR" in line and cause in line for line in ioc.output.splitlines()), cause
@@ -249,3 +249,30 @@ def test_a_queued_chain_drives_a_held_output_of_unknown_value_from_the_start(sta
     ioc = start(start_ioc, tmp_path, {"fb": f"queue=private {PATIENT}"}, sim="ao1=law.out ao2=law.out ao2.safe=hold")
     ioc.wait_for("fb:Cycles", lambda cycles: cycles > 0)
     assert (ioc.text("fb:Fault"), ioc.get("fb:daq:ao2")) == ("", 3)
+
+
+SHORTEST_STEP = """
+record(ai, "$(P)Dt") {
+    field(DTYP, "rtloopChain")
+    field(INP, "@$(L) law.dt")
+    field(SCAN, "I/O Intr")
+    field(FLNK, "$(P)Shortest")
+}
+record(calcout, "$(P)Shortest") {
+    field(INPA, "$(P)Dt")
+    field(B, "1")
+    field(CALC, "B := MIN(A, B); B")
+    field(OUT, "$(P)Out PP")
+}
+record(ao, "$(P)Out") {
+    field(DTYP, "rtloopChain")
+    field(OUT, "@$(L) law.out")
+}
+"""
+
+
+def test_the_first_cycle_of_such_a_chain_runs_once(start_ioc, tmp_path):
+    loops = {"fb": f"queue=private {PATIENT}"}
+    ioc = start(start_ioc, tmp_path, loops, SHORTEST_STEP, sim="ao2=law.out ao2.safe=hold")
+    ioc.wait_for("fb:law:Latency:Count", lambda runs: runs > 50)
+    assert ioc.get("fb:Shortest") == pytest.approx(0.005)

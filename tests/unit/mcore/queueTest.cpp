@@ -60,9 +60,9 @@ bool comesTrue(Condition condition) {
     return condition();
 }
 
-mcoreQueueStats statsOf(mcoreQueueId queue) {
-    mcoreQueueStats stats{};
-    mcoreQueueGetStats(queue, &stats);
+mcoreQueueStatistics statsOf(mcoreQueueId queue) {
+    mcoreQueueStatistics stats{};
+    mcoreQueueGetStatistics(queue, &stats);
     return stats;
 }
 
@@ -82,7 +82,7 @@ void holdsExactlyItsLengthInOrder() {
             for (Job& job : jobs)
                 accepted += mcoreQueueCallback(queue, &job.callback) == mcoreQueueOk ? 1 : 0;
             testOk(locksAndAllocations == 0, "submitting, to a full queue too, neither locks nor allocates");
-            const mcoreQueueStats stats = statsOf(queue);
+            const mcoreQueueStatistics stats = statsOf(queue);
             testOk(accepted == length && stats.depth == length && stats.highWater == length &&
                        stats.dropped == 2ULL * lap,
                    "length %u takes %u requests, and has dropped %llu", length, accepted, stats.dropped);
@@ -120,7 +120,7 @@ void runsEachAcceptedRequestOnce() {
     const auto ranIfAccepted = [](const Job& job, unsigned wasAccepted) { return job.runs == wasAccepted; };
     testOk1(comesTrue([&] { return std::equal(jobs.begin(), jobs.end(), accepted.begin(), ranIfAccepted); }));
     const auto drops = static_cast<epicsUInt64>(std::count(accepted.begin(), accepted.end(), 0U));
-    const mcoreQueueStats stats = statsOf(queue);
+    const mcoreQueueStatistics stats = statsOf(queue);
     testOk(stats.dropped == drops && stats.started == jobs.size() - drops && stats.started > 7 && stats.depth == 0,
            "%llu started, and %llu dropped", stats.started, stats.dropped);
 }
