@@ -119,12 +119,13 @@ namespace rtloop {
 
 const Kernels* vectorKernels() noexcept {
 #if defined(RTLOOP_VECTOR_DOUBLES)
-    static const Kernels kernels{simd::name, simd::multiply<double>, simd::multiply<float>, simd::filterSection, simd::multiplyPanel};
+    static const Kernels kernels{simd::name, simd::multiply<double>, simd::multiply<float>, simd::filterSection,
+                                 simd::multiplyPanel};
     return simd::hasVectors() ? &kernels : nullptr;
 #elif defined(RTLOOP_VECTOR_CODE)
     // NEON on 32-bit ARM has no doubles.
-    static const Kernels kernels{simd::name, scalarKernels.multiply, simd::multiply<float>,
-                                 scalarKernels.filterSection, simd::multiplyPanel};
+    static const Kernels kernels{simd::name, scalarKernels.multiply, simd::multiply<float>, scalarKernels.filterSection,
+                                 simd::multiplyPanel};
     return simd::hasVectors() ? &kernels : nullptr;
 #else
     return nullptr;

@@ -171,7 +171,7 @@ bool Executor::driveOutputs() noexcept {
 
 /// A stall does not count in full, or a ramp would make up for it with a step.
 double Executor::rampSeconds(Nanos now) const noexcept {
-    return previousPass_ == noTime ? 0 : toSeconds(std::min(now - previousPass_, 2 * longestWait));
+    return previousPass_ == noTime ? 0 : toSeconds(std::clamp<Nanos>(now - previousPass_, 0, 2 * longestWait));
 }
 
 [[gnu::noinline]] void Executor::account(Nanos end, Nanos wakeMargin) noexcept {

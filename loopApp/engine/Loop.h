@@ -8,7 +8,7 @@ namespace rtloop {
 
 /// A loop's nodes, from the first command to the closing of its devices. It starts no thread.
 /// Set-up throws Error.
-class Loop {
+class Loop : public InCycleMemory {
 public:
     static constexpr std::size_t mostNodes = 10000;
     static constexpr std::size_t mostIos = 128;

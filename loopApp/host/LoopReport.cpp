@@ -24,7 +24,7 @@ public:
         std::string text = "Loop " + hosted_.name() + ": ";
         if (!hosted_.whyInvalid().empty())
             return text + "Invalid\n  " + hosted_.whyInvalid() + "\n";
-        text += hosted_.thread() ? state() + thread(*hosted_.thread()) + timing() : "not started\n";
+        text += hosted_.thread() ? state() + thread(*hosted_.thread()) + timing() + profile() : "not started\n";
         if (level > 0 && chosenKernels())
             text += std::string("  Kernels: ") + chosenKernels()->name + "\n";
         for (const auto& entry : hosted_.loop()->nodes())
@@ -81,6 +81,23 @@ private:
                 text += formatted(" %10.3f", number(std::string(measure) + ":" + column));
         }
         return text + "\n";
+    }
+
+    std::string profile() const {
+        const Reading means = read("Profile:Mean");
+        const Reading maxima = read("Profile:Max");
+        if (means.severity == Severity::Invalid || maxima.severity == Severity::Invalid)
+            return "";
+        std::string text = formatted("  %-30s %10s %10s\n", "Block, us", "Mean", "Max");
+        std::size_t block = 0;
+        for (const auto& entry : hosted_.loop()->nodes()) {
+            if (!entry->block())
+                continue;
+            text += formatted("  %-30s %10.3f %10.3f\n", entry->name().c_str(), means.value.elements->at(block),
+                              maxima.value.elements->at(block));
+            ++block;
+        }
+        return text;
     }
 
     std::string node(const NodeEntry& entry, int level) const {

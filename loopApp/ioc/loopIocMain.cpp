@@ -13,12 +13,13 @@ namespace {
 
 /// Base's shell skips such a line without a word.
 void warnOfUnendedLine(const char* script) {
-    struct stat status {};
+    struct stat status{};
     if (stat(script, &status) != 0 || !S_ISREG(status.st_mode))
         return;
     std::ifstream file(script);
     for (std::string line; std::getline(file, line);)
-        if (const std::size_t first = line.find_first_not_of(" \t\r"); file.eof() && first != line.npos && line[first] != '#')
+        if (const std::size_t first = line.find_first_not_of(" \t\r");
+            file.eof() && first != line.npos && line[first] != '#')
             std::fprintf(stderr, "%s: WARNING: iocsh may skip the last line, which has no line end: %.80s\n", script,
                          line.c_str());
 }

@@ -95,10 +95,13 @@ private:
     template <typename Warm>
     Nanos spinUntil(Nanos due, Nanos now, Warm warm) noexcept {
         constexpr Nanos leastLeft = 200;
-        for (Nanos took = 0; due - now > leastLeft + 2 * took;) {
+        // The first call finds the caches cold. An estimate that an interrupt has spoilt fades.
+        Nanos took = coldWarming_ -= coldWarming_ / 8;
+        for (bool isFirst = true; due - now > leastLeft + 2 * took; isFirst = false) {
             warm();
             const Nanos before = std::exchange(now, clock_.now());
             took = now - before;
+            coldWarming_ = isFirst ? took : coldWarming_;
         }
         while (now < due)
             now = clock_.now();
@@ -118,6 +121,7 @@ private:
     WaitMode mode_;
     WakeMargin margin_;
     Nanos origin_;
+    Nanos coldWarming_ = 0;
     std::int64_t next_ = 0;
 };
 

@@ -1,8 +1,10 @@
 """Per-block timing, switched on and off in a running loop."""
 
+import re
 import time
 
 import numpy as np
+import pytest
 
 from harness.board import LOAD_TEST_NODES
 from harness.client import INVALID, NO_ALARM
@@ -32,6 +34,8 @@ def test_the_profile_names_the_slow_block_and_stops_when_switched_off(start_ioc,
     assert len(longest) == 3
     assert ioc.wait_for("Exec:Max", lambda exec_max: exec_max > 100_000) >= longest[1] * 0.999
     assert np.all(ioc.get("Profile:Mean") < ioc.get("Profile:Max"))
+    reported = dict(re.findall(r"^  (first|culprit|last) +[\d.]+ +([\d.]+)$", ioc.command("loopReport"), re.MULTILINE))
+    assert (list(reported), float(reported["culprit"])) == (["first", "culprit", "last"], pytest.approx(longest[1]))
 
     ioc.put("Profile", 0)
     ioc.wait_for("Profile_RBV", 0)

@@ -18,7 +18,14 @@ MAY_INCLUDE = {
     "io/gpio": {"rt", "options", "engine", "io"},
 }
 # Whatever of these runs after start-up runs in the loop thread.
-REAL_TIME = ["rt/*", "engine/Executor.*", "engine/Device.*", "engine/ParameterFeed.*", "engine/BlockTimes.h", "engine/Gate.h"]
+REAL_TIME = [
+    "rt/*",
+    "engine/Executor.*",
+    "engine/Device.*",
+    "engine/ParameterFeed.*",
+    "engine/BlockTimes.h",
+    "engine/Gate.h",
+]
 REAL_TIME += ["blocks/*Block.cpp", "io/*/*Io.cpp"]
 BLOCKS_OR_PRINTS = re.compile(
     r"^(mutex|shared_mutex|condition_variable|future|thread|pthread\.h|semaphore\.h|iostream|cstdio|stdio\.h"

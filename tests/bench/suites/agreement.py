@@ -49,4 +49,7 @@ def run(settings: Settings) -> list[Table]:
             values = [abs(value) for value in table.differences((wait, column), (wait, f"Device's {column}"))]
             limit = LARGEST_DIFFERENCE if percent == 50 else None
             table.targets.append(Target(f"{column}, {wait}: the difference, µs", values, limit, between=[wait]))
+        # The device's span lies within the loop's, so a loop that reported too little would fail here.
+        more = table.differences((wait, "Exec p50"), (wait, "Device's Exec p50"))
+        table.targets.append(Target(f"Exec p50, {wait}: the loop's less the device's, µs", more, 0, True, [wait]))
     return [table]

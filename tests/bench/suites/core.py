@@ -13,13 +13,13 @@ SLEEP, HYBRID = "rtloop, sleep", "rtloop, hybrid"
 
 
 def add_exec_over_bare(table: Table, wait: str) -> None:
-    """A loop that reads the cycle counter saves on its stamps, so it is also shown beside a bare loop that does."""
+    """A loop that reads the cycle counter saves on its stamps, so it is also held against a bare loop that does."""
     reads = table.column(CLOCK, "Clock read")
-    for bare, limit in (("bare C", 2), ("bare C on the counter", None)):
+    for bare in ("bare C", "bare C on the counter"):
         between = f"rtloop, {wait}", f"{bare}, {wait}"
         more = table.differences(*((name, "Exec p50") for name in between))
         values = list(map(operator.truediv, more, reads))
-        table.targets.append(Target(f"Exec p50 over {bare}, {wait}, in clock reads", values, limit, between=between))
+        table.targets.append(Target(f"Exec p50 over {bare}, {wait}, in clock reads", values, 2, between=between))
 
 
 def add_hybrid_targets(table: Table) -> None:

@@ -113,5 +113,6 @@ void badCapturesAreRefused() {
 
 MAIN(captureTest) {
     using namespace rtloop::test;
-    return runAll({triggers, postMortemsWaitToBeRead, stallLeavesAPostMortem, slowPublisherLosesCountedSamples, badCapturesAreRefused});
+    return runAll({triggers, postMortemsWaitToBeRead, stallLeavesAPostMortem, slowPublisherLosesCountedSamples,
+                   badCapturesAreRefused});
 }

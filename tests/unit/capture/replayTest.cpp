@@ -95,6 +95,8 @@ std::map<double, double> runEventfully(PvRig& rig) {
     rig.device().failsToWrite = true;
     run(1);
     rig.device().failsToWrite = false;
+    for (int pass = 0; pass < 10; ++pass) // ClearFault is refused until the ramp has ended
+        rig.loop.executor().idle(rig.now += 10 * millisecond);
     std::atomic<bool> cleared{false};
     std::thread clearing([&] {
         rig.loop.supervisor().clearFault();

@@ -347,6 +347,7 @@ MAIN(kernelsTest) {
     return runAll({wholeNumbersGiveExactSums<double>, wholeNumbersGiveExactSums<float>,
                    vectorSumsHaveTheScalarBits<double>, vectorSumsHaveTheScalarBits<float>,
                    oneBadNumberReachesItsRowsAndNoOthers<double>, oneBadNumberReachesItsRowsAndNoOthers<float>,
-                   floatMatricesGiveExactSums, vectorPanelsHaveTheScalarBits, paddingMakesNoNan, subnormalsCountAsZeroInFloatOnly, sectionsHaveTheirImpulseResponse,
-                   vectorSectionsHaveTheScalarBits, theFastestSetIsChosenUnlessAnotherIsNamed});
+                   floatMatricesGiveExactSums, vectorPanelsHaveTheScalarBits, paddingMakesNoNan,
+                   subnormalsCountAsZeroInFloatOnly, sectionsHaveTheirImpulseResponse, vectorSectionsHaveTheScalarBits,
+                   theFastestSetIsChosenUnlessAnotherIsNamed});
 }

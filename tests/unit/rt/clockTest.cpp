@@ -1,4 +1,6 @@
 // The counter clock, against a kernel and a counter that the test controls.
+#include <algorithm>
+
 #include <cstdlib>
 
 #include <rtloop/rt/CounterClock.h>

@@ -148,9 +148,13 @@ void warmingEndsBeforeItCouldDelayTheTick() {
         for (int cycle = 0; cycle < 100; ++cycle) {
             Tick tick;
             Nanos warmedAt = 0;
-            const Nanos start = timer.wait(tick, [&] { warmedAt = clock.time += cost; });
+            const auto warm = [&] { warmedAt = clock.time += cost; };
+            const Nanos start = timer.wait(tick, warm);
             latest = std::max(latest, start - tick.due);
             longestSinceWarm = std::max(longestSinceWarm, start - warmedAt);
+            clock.time = tick.due + 99 * microsecond; // a long cycle leaves little time
+            const Nanos nextStart = timer.wait(tick, warm);
+            latest = std::max(latest, nextStart - tick.due);
         }
         testOk(latest < 50, "at most %d ns late, with a clock that takes 50", static_cast<int>(latest));
         testOk(longestSinceWarm <= 400 + 2 * cost, "warmed at most %d ns before", static_cast<int>(longestSinceWarm));

@@ -21,7 +21,7 @@ from rtloop.screens.model import (
 )
 from rtloop.screens.records import Record
 
-_LOOPS_OWN = {"Wake", "Exec", "Response", "Jitter", "Delay", "Recent", "Trace"}
+_LOOPS_OWN = {"Wake", "Exec", "Response", "Jitter", "Delay", "Recent", "Trace", "Profile"}
 _MOST_ELEMENTS = 8
 _MOST_PLOTS = 4
 _SETTERS = {"ao", "longout", "int64out", "bo", "mbbo", "lso"}

@@ -69,6 +69,7 @@ def loop(nodes: Sequence[Link] = ()) -> Screen:
         line("Late cycles, cause", Show("Trace:Late"), Show("Trace:Cause")),
         line("Last", Text("Trace:Verdict", 3)),
         line("Worst", Text("Trace:Worst", 3)),
+        line("Time each block", Menu("Profile"), Text("Profile:Slowest")),
     ]
     timing = [
         heading("Timing"),
