@@ -111,7 +111,8 @@ def test_a_capture_is_the_same_in_waveforms_table_and_files(start_ioc, tmp_path)
 
 def test_replay_from_mid_run_across_a_gain_change(start_ioc, tmp_path):
     live = start_ioc(live_script(samples=3000, pre=2999, others=OTHER_BLOCKS))
-    live.wait_for("Cycles", lambda count: count > 3700)
+    # Checkpoints are 2501 cycles apart, and the capture must begin after the second.
+    cycles = live.wait_for("Cycles", lambda count: count > 5600)
     live.put("ctl:kp", 0.6)
     live.put("low:frequency", 9)
     live.put("mat:matrix", [-1, 0.5])
@@ -131,7 +132,7 @@ def test_replay_from_mid_run_across_a_gain_change(start_ioc, tmp_path):
     )
     again.wait_for("daq:Done", "Done")
     assert (again.get("daq:Differences"), again.text("daq:FirstDifference")) == (0, "")
-    assert 3000 <= again.get("daq:Played") < live.get("cap:Tick")[-1]
+    assert 3000 <= again.get("daq:Played") < cycles
     again.wait_for("ctl:kp_RBV", 0.6)
     again.put("cap:Trigger", 1)
     again.wait_for("cap:Number", 1)

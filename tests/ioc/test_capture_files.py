@@ -48,7 +48,7 @@ def test_csv_survives_an_editor_and_names_what_it_cannot_read(tmp_path):
         ("2.5,", "2;5,", "line 16"),
         ("2.5,", "2,5,", "line 16: it has 9 values for 8 columns"),
         ("sample,tick", "sample;tick", "line 14: expected the columns"),
-        ("# cause", "# because", "lacks 'cause'"),
+        ("# cause", "# because", "cause is missing"),
     ]:
         path.write_text(text.replace(old, new))
         with pytest.raises(UserError, match=message):

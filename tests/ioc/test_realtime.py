@@ -1,6 +1,5 @@
 """The loop threads' conditions, as the kernel reports them."""
 
-import ctypes
 import os
 import re
 from pathlib import Path

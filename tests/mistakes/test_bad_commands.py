@@ -14,7 +14,7 @@ SCRIPT = """
     mcoreThreadRuleAdd scans * * * ^scan-
 """
 # These need no argument, and take an empty one for none.
-OPTIONAL = {"loopHelp", "loopProbe", "loopReport", "samplerReport", "mcoreQueueShow", "mcoreThreadShowAll"}
+OPTIONAL = {"loopHelp", "loopProbe", "loopReport", "samplerReport", "nrmReport", "mcoreQueueShow", "mcoreThreadShowAll"}
 NO_ARGUMENTS = {"mcoreMLock", "mcoreMUnlock", *(f"mcoreThreadRules{what}" for what in ("Apply", "DryRun", "Show"))}
 ABSURD = ['""', "-1", "nan", "99999999999999999999", '"%s%n%s"', '"a b"', "\N{SNOWMAN}/..", "x/" * 3000]
 
@@ -76,7 +76,7 @@ TOO_LATE = [
 
 
 def commands_of(ioc):
-    commands = set(re.findall(r"\b(?:loop|sampler|mcore)[A-Z]\w+", ioc.command("help")))
+    commands = set(re.findall(r"\b(?:loop|sampler|mcore|nrm)[A-Z]\w+", ioc.command("help")))
     assert commands > OPTIONAL | NO_ARGUMENTS
     commands.discard("loopIoc_registerRecordDeviceDriver")
     # These come last, since some of the absurd words are fit names, which the others would then find.

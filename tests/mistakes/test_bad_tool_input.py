@@ -2,6 +2,7 @@
 
 import json
 import math
+import resource
 
 import numpy as np
 import pytest
@@ -37,7 +38,11 @@ def run(capsys, monkeypatch, tmp_path):
             status = ending.code
         return status, capsys.readouterr().err.strip().rpartition("\n")[2]
 
-    return run
+    # A reader that took /dev/zero whole must fail its test, and not the host.
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, limits[1]))
+    yield run
+    resource.setrlimit(resource.RLIMIT_DATA, limits)
 
 
 def results():

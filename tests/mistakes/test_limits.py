@@ -54,4 +54,14 @@ def test_past_each_limit_a_loop_is_refused(start_ioc, tmp_path):
     assert_refusals(
         ioc, [(f"loopAddBlock fb1 t fir file={tmp_path}/{name}.csv", cause) for name, cause in sizes.items()]
     )
+    # Base locks memory by itself unless it is told not to.
+    assert "not started" in ioc.command("var dbThreadRealtimeLock 0\niocInit")
     assert re.search(r"VmLck:\s+0 kB", Path(f"/proc/{ioc.process.pid}/status").read_text())
+
+
+def test_past_each_limit_of_an_ioc_a_command_is_refused(start_ioc):
+    ioc = start_ioc("", init=False, wrapper=BOUNDED)
+    for line, most in {'loopCreate fb{} "rate=1Hz"': 256, "mcoreQueueCreate q{} 0": 64}.items():
+        *taken, refused = answers(ioc, [line.format(number) for number in range(most + 1)])
+        assert not [answer for answer in taken if "ERROR" in answer]
+        assert re.search(rf"ERROR.*\b{most}\b", refused), refused

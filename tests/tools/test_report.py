@@ -245,7 +245,7 @@ def test_both_of_cyclictests_own_files_give_its_own_figures(tmp_path, report, un
         (HISTOGRAM.replace("000009\t", "000008\t"), "rows add up to 99"),
         (HISTOGRAM.replace("000009\t", "0x9\t"), "line 5"),
         ('{"format": "rtloop-results", "version": 2}', "has format version 2. This rtloop reads version 1"),
-        ('{"format": "rtloop-results", "version": 1}', "'name' is missing"),
+        ('{"format": "rtloop-results", "version": 1}', "name is missing"),
         ('{"format": "rtloop-results", ', "line 1: damaged JSON"),
         ('{"file_version": 1, "thread": {"0": {"cycles": 5}}}', "'min' is missing"),
     ],

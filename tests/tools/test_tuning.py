@@ -1,8 +1,6 @@
 """What `rtloop tune` plans, makes and undoes, on a fake host. tests/guest has it against a real kernel."""
 
-import errno
 import json
-import os
 
 import pytest
 

@@ -116,7 +116,9 @@ class _Trusted:
             if self._gap_after[i]:
                 ends = [margin(float(end)) for end in other[i : i + 2]]
                 value = min(ends, key=abs) if ends[0] * ends[1] > 0 else 0
-            found.append(_Crossing(float(low * (high / low) ** share), value, (low, high) if self._gap_after[i] else None))
+            found.append(
+                _Crossing(float(low * (high / low) ** share), value, (low, high) if self._gap_after[i] else None)
+            )
         return found
 
     def crossings(self) -> tuple[_Crossing | None, _Crossing | None, _Crossing | None]:

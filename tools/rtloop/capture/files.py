@@ -31,7 +31,9 @@ def _header(capture: Capture) -> dict[str, Any]:
 
 def _description(header: dict[str, Any]) -> Description:
     description = read_fields(Description, header)
-    if not all(type(change.get("tick")) is int and {"name", "value"} <= change.keys() for change in description.changes):
+    if not all(
+        type(change.get("tick")) is int and {"name", "value"} <= change.keys() for change in description.changes
+    ):
         raise ValueError("each of the changes needs a tick, a name and a value")
     return description
 
@@ -104,7 +106,7 @@ def _read_csv(path: Path) -> Capture:
     replay: list[str] = []
     names: list[str] = []
     rows: list[list[float]] = []
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, read_text(path, 4096).split("\n")), 1):
         key, colon, value = line.removeprefix("#").strip().partition(": ")
         try:
             if line.startswith("#") and key == "replay":

@@ -11,10 +11,10 @@ import numpy as np
 from epics import ca
 
 from rtloop.blockpvs import BlockPvs
-from rtloop.waiting import wait_until
 from rtloop.capture import image
 from rtloop.capture.model import Capture, joined
 from rtloop.errors import UserError
+from rtloop.waiting import wait_until
 
 
 def shown(pvs: BlockPvs) -> Capture:

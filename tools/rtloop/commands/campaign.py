@@ -88,7 +88,7 @@ def run(options: argparse.Namespace) -> int:
         kept = (
             f"{output} has what was measured, and --resume continues it" if output.exists() else "Nothing was measured"
         )
-        if not campaign.interrupted:
+        if not campaign.was_interrupted():
             raise UserError(f"a load ended early. {kept}")
         print(f"Interrupted. {kept}.", file=sys.stderr)
         return INTERRUPTED

@@ -10,10 +10,8 @@ from pathlib import Path
 from rtloop.errors import UserError
 from rtloop.measures.distribution import HEADINGS, LOOP_MEASURES
 from rtloop.quantities import format_figure
-from rtloop.saving import replace_file
+from rtloop.saving import PICTURE_SUFFIXES, check_destination, replace_file
 from rtloop.terminal import add_json_option, print_json, table
-
-_FORMATS = ("png", "svg", "pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    check_destination(options.output, PICTURE_SUFFIXES)
     image_format = options.output.suffix.lower().lstrip(".")
-    if image_format not in _FORMATS:
-        raise UserError(f"cannot tell what to write to {options.output}. Accepted: .{', .'.join(_FORMATS)}")
 
     from rtloop.channels import Channels
     from rtloop.measures.live import Watcher

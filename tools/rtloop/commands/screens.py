@@ -7,8 +7,8 @@ import argparse
 from pathlib import Path
 
 from rtloop.errors import UserError
-from rtloop.terminal import add_json_option, print_json
 from rtloop.saving import replace_file
+from rtloop.terminal import add_json_option, print_json
 
 _KINDS = ("pydm", "phoebus")
 

@@ -65,13 +65,16 @@ class Campaign:
             placement,
             settings,
             priority if permitted else None,
-            lambda: bool(self._signals),
+            self.was_interrupted,
             self._progress.show,
         )
         findings = [asdict(f) for f in audit(Subject(host, frozenset({placement.cpu}))) if f.status != OK]
         self.results = Results(plan.name, host.describe(placement.cpu), settings, findings)
         if output.exists():
             self.results = _resumed(output, self.results)
+
+    def was_interrupted(self) -> bool:
+        return bool(self._signals)
 
     def run(self) -> None:
         """Returns early, with incomplete results, on a signal."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rtloop.errors import UserError
+from rtloop.jsonfields import read_fields
 from rtloop.lab.plan import Cell, Search, Settings
 from rtloop.measures.distribution import Distribution
 from rtloop.saving import replace_file
@@ -75,55 +76,20 @@ class Results:
         replace_file(path, json.dumps(self.to_json(), separators=(",", ":"), allow_nan=False) + "\n")
 
 
-def _texts(fields: dict[str, Any]) -> dict[str, str]:
-    return {key: str(value) for key, value in fields.items()}
-
-
-def _numbers(fields: dict[str, Any]) -> dict[str, float]:
-    return {key: float(value) for key, value in fields.items()}
-
-
-def _outcome(fields: dict[str, Any]) -> Outcome:
-    cell = fields["cell"]
-    return Outcome(
-        Cell(float(cell["rate"]), str(cell["wait"]), bool(cell["tuned"]), str(cell["load"]), float(cell["duration"])),
-        bool(fields["complete"]),
-        str(fields["started"]),
-        float(fields["seconds"]),
-        int(fields["cycles"]),
-        int(fields["missed"]),
-        {name: Distribution.from_json(measure) for name, measure in fields["measures"].items()},
-        str(fields["governor"]),
-        {
-            name: {key: float(span[key]) for key in ("min", "mean", "max")}
-            for name, span in fields["conditions"].items()
-        },
-        list(map(str, fields["notes"])),
-        _numbers(fields["ca_load"]),
-        str(fields.get("fault", "")),
-    )
-
-
-def _search(fields: dict[str, Any]) -> SearchOutcome:
-    search = fields["search"]
-    numbers = [float(search[key]) for key in ("duration", "lowest", "highest", "missed")]
-    trials = list(map(_outcome, fields["trials"]))
-    return SearchOutcome(Search(str(search["wait"]), str(search["load"]), *numbers), trials, bool(fields["complete"]))
+def _check_keys(results: Results) -> None:
+    outcomes = [*results.cells, *(trial for search in results.searches for trial in search.trials)]
+    if not all(span.keys() >= {"min", "mean", "max"} for outcome in outcomes for span in outcome.conditions.values()):
+        raise ValueError("each of the conditions needs min, mean and max")
+    if not all(finding.keys() >= {"check", "status", "found", "fix"} for finding in results.audit):
+        raise ValueError("each finding of the audit needs check, status, found and fix")
 
 
 def from_json(document: Any, path: Path) -> Results:
     check_format(document, path, FORMAT, VERSION)
     try:
-        return Results(
-            str(document["name"]),
-            _texts(document["host"]),
-            Settings(**document["settings"]),
-            [{key: str(finding[key]) for key in ("check", "status", "found", "fix")} for finding in document["audit"]],
-            list(map(_outcome, document["cells"])),
-            list(map(_search, document["searches"])),
-            bool(document["complete"]),
-        )
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise UserError(
-            f"{path} is damaged: {f'{error} is missing' if isinstance(error, KeyError) else error}"
-        ) from None
+        results = read_fields(Results, document)
+        _check_keys(results)
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise UserError(f"{path} is damaged: {cause}") from None
+    return results

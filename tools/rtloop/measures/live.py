@@ -1,6 +1,5 @@
 """Takes the measures of a running loop, all as of one moment."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -9,8 +8,8 @@ from epics import ca
 
 from rtloop.channels import INVALID, Channels, Reading
 from rtloop.errors import UserError
-from rtloop.waiting import wait_until
 from rtloop.measures.distribution import Distribution
+from rtloop.waiting import wait_until
 
 STATES = ("Disabled", "Running", "Fault", "Stalled", "Invalid")
 _NANOSECOND = 0.001

@@ -1,6 +1,7 @@
 """Exports results as CSV."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -21,9 +22,9 @@ _CONDITIONS = (
 
 
 def _as_text(value: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
+    """A spreadsheet would run a cell that starts like a formula, and its locale decides where cells start."""
+    if isinstance(value, str):
+        return re.sub(r'(^|[,;\t\r\n])(?=[ "]*[-=+@])', r"\1'", value)
     return round(value, 6) if isinstance(value, float) else value
 
 
