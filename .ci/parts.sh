@@ -58,7 +58,7 @@ tests() {
     local count
     count=$(grep -acE '^(FAILED|ERROR) tests/.*::' "$logs/$1") || fail "$1"
     tail -n 5 "$logs/$1" | grep -aqE '(failed|error).* in [0-9.]+s' && ((count <= 3)) || fail "$1"
-    ! grep -aqE 'Sanitizer:|runtime error:|an IOC crashed|^ERROR tests/[^:]*$' "$logs/$1" || fail "$1"
+    ! grep -aqE 'Sanitizer:|runtime error:|an IOC crashed|^FAILED tests/faults/test_starts_and_exits|^ERROR tests/[^:]*$' "$logs/$1" || fail "$1"
     show_log "$1"
     local again=(env -C "$PWD" SANITIZE="${SANITIZE:-}" ${RTLOOP_ENV_DIR:+RTLOOP_ENV_DIR="$RTLOOP_ENV_DIR"})
     echo "${again[*]@Q} PYTEST_ADDOPTS=--last-failed $(printf '%q ' "${@:2}")" >"$logs/$1.again"

@@ -74,8 +74,8 @@ bench: built python-env
 soak: built python-env
 	@$(PYTHON) -m soak.run $(SOAK)
 
-fuzz:
-	@tests/fuzz/run.sh $(FUZZ)
+fuzz: setup
+	@RTLOOP_BASE=$(BASE) EPICS_HOST_ARCH=$(HOST_ARCH) tests/fuzz/run.sh $(FUZZ)
 
 promises: built python-env
 	@$(PYTHON) -m promises.record

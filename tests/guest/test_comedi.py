@@ -1,6 +1,5 @@
 """The comedi device against the kernel's comedi_test driver."""
 
-import ctypes
 import time
 
 from pytest import approx

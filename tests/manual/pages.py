@@ -38,7 +38,9 @@ def blocks(page: Path) -> list[Block]:
         Block(page, text.count("\n", 0, fence.start(4)), fence[3], textwrap.dedent(fence[4]), fence[1] or "")
         for fence in _FENCE.finditer(text)
     ]
-    assert 2 * len(found) == len(re.findall(r"^ *(?:```|~~~)", text, re.MULTILINE)), f"{page}: a fence is not understood"
+    assert 2 * len(found) == len(re.findall(r"^ *(?:```|~~~)", text, re.MULTILINE)), (
+        f"{page}: a fence is not understood"
+    )
     return found
 
 

@@ -107,7 +107,9 @@ class Reader:
         compiler = next((build.BASE.parent / "bin").glob("*-conda-*-gcc"), None) or shutil.which("gcc")
         folders = [build.TOP / "include", *(build.BASE / "include" / part for part in ("", "os/Linux", "compiler/gcc"))]
         flags = ["-fsyntax-only", "-Wall", "-Werror", *(f"-isystem{folder}" for folder in folders)]
-        result = subprocess.run([compiler, *flags, "-xc", "-"], input=source, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            [compiler, *flags, "-xc", "-"], input=source, capture_output=True, text=True, check=False
+        )
         assert result.returncode == 0, result.stderr
 
     def read_on(self, until: str | None = None) -> None:

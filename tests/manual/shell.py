@@ -49,7 +49,9 @@ class Shell:
         words = [str(build.BASE_BIN / program), "-w", str(TIMEOUT), *(["-c"] if program == "caput" else []), *arguments]
         if program == "camonitor":
             with self._started(words) as (process, output):
-                wait_until(lambda: all(re.search(rf"^{re.escape(name)} +[\d<]", output(), re.M) for name in names), output)
+                wait_until(
+                    lambda: all(re.search(rf"^{re.escape(name)} +[\d<]", output(), re.M) for name in names), output
+                )
             return
 
         def answer() -> str:

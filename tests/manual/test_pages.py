@@ -259,7 +259,11 @@ def self_test(reader):
     assert "device=Dev1" in reader.ioc.command(reader.take("epics> loopProbe").split()[1])
     for line in reader.take("loopSelfTest").splitlines():
         # Whether a stand-in keeps its rate depends on the host's load, so either verdict will do.
-        answer = reader.ioc.command(line.replace('"comedi", "device=/dev/comedi0 aiChannels=0 aoChannels=0"', '"sim", ""').replace("levels=", "clocked=0 levels="))
+        answer = reader.ioc.command(
+            line.replace('"comedi", "device=/dev/comedi0 aiChannels=0 aoChannels=0"', '"sim", ""').replace(
+                "levels=", "clocked=0 levels="
+            )
+        )
         assert re.search(r"^PASS|FAIL: the clock runs at", answer, re.MULTILINE), answer
 
 

@@ -12,7 +12,7 @@ PUBLIC_HEADERS = build.TOP / "docs/reference/compatibility.md"
 # All that the build with asyn adds
 WITH_ASYN = {"library rtloopAsyn", "dbd rtloopAsyn.dbd"}
 C_NAME = r"(?:rtloop|RTLOOP_|nrm|Nrm|NRM_|mcore)\w+"
-STATES = "ZR ON TW TH FR FV SX SV EI NI TE EL TV TT FT FF".split()
+STATES = ["ZR", "ON", "TW", "TH", "FR", "FV", "SX", "SV", "EI", "NI", "TE", "EL", "TV", "TT", "FT", "FF"]
 
 
 def databases() -> Iterator[str]:
@@ -22,7 +22,9 @@ def databases() -> Iterator[str]:
         yield f"db {path.name}"
         text = re.sub(r"^\s*#.*", "", path.read_text(), flags=re.MULTILINE)
         yield from (f"db {path.name} macro {macro}" for macro in re.findall(r"\$\((\w+)", text))
-        for kind, name, body in re.findall(r'^record\((\w+), "\$\(P\)([^"]*)"\)(.*?)^\}', text, re.MULTILINE | re.DOTALL):
+        for kind, name, body in re.findall(
+            r'^record\((\w+), "\$\(P\)([^"]*)"\)(.*?)^\}', text, re.MULTILINE | re.DOTALL
+        ):
             yield f"db {path.name} record {name} {kind}"
             for state, label in re.findall(r'field\((\w\w)ST, "([^"$]+)"\)', body):
                 if state in STATES:

@@ -24,6 +24,9 @@ STATION = """
     on error break
     nrmCreate net "role=slave interface=eth0"
     nrmLoadRecords net station:
+    loopCreate fb "rate=10Hz realtime=off"
+    loopAddIo fb net nrm network=net
+    loopLoadRecords fb stationLoop:
 """
 MEASURE = (build.TOP / "db/measure.template").read_text()
 UNKNOWN = "noSuchOption=1"
@@ -113,7 +116,7 @@ def _pvs(ioc: Ioc) -> Iterator[str]:
 def station_pvs() -> set[str]:
     """Needs a network namespace."""
     with Lan(1) as lan, running_ioc(STATION, init=False, wrapper=lan.enter) as ioc:
-        return set(_pvs(ioc))
+        return {name for name in _pvs(ioc) if re.match(r"pv station |pv stationLoop (Shot|net:)", name)}
 
 
 def names() -> set[str]:

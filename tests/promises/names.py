@@ -15,7 +15,9 @@ def recorded() -> set[str]:
 
 def present() -> set[str]:
     """Without a network namespace no station can be made, and its PVs are taken on trust."""
-    station = {name for name in recorded() if name.startswith("pv station ")} if why_no_lan() else ioc_names.station_pvs()
+    station = (
+        {name for name in recorded() if name.startswith("pv station")} if why_no_lan() else ioc_names.station_pvs()
+    )
     return ioc_names.names() | installed_names.names() | tool_names.names() | station
 
 

@@ -17,4 +17,6 @@ def test_no_public_name_has_gone(present):
 
 def test_every_public_name_is_recorded(present):
     new = sorted(present - names.recorded())
-    assert not new, "These become promises. If they are well named, record them with `make promises`:\n" + "\n".join(new)
+    assert not new, "These become promises. If they are well named, record them with `make promises`:\n" + "\n".join(
+        new
+    )

@@ -8,11 +8,13 @@ from harness import build
 from rtloop.cli import build_parser
 from rtloop.lab.plan_file import shipped_names
 
+INNER_GOALS = ("setup", "built")
+
 
 def goals() -> Iterator[str]:
     text = (build.TOP / "Makefile").read_text().replace("\\\n", " ")
     for line in re.findall(r"^WORKFLOW_GOALS \+?= (.*)", text, re.MULTILINE):
-        yield from (f"make {goal}" for goal in line.split())
+        yield from (f"make {goal}" for goal in line.split() if goal not in INNER_GOALS)
 
 
 def _arguments(title: str, parser: argparse.ArgumentParser) -> Iterator[str]:
