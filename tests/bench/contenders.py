@@ -1,14 +1,12 @@
 """One timed run of each kind of loop. Times are in µs, and "CPU %" is the whole process's share of one core."""
 
-import contextlib
 import json
 import resource
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from bench.results import Figures
 from harness import build
@@ -34,17 +32,6 @@ def cyclictest(seconds: float, rate: float = RATE) -> Figures:
         subprocess.run(command, capture_output=True, check=True, timeout=seconds + 60)
         mean = json.load(result)["thread"]["0"]["avg"] / 1e3
     return {"Response mean": mean, "CPU %": 100 * (cpu_time() - before) / seconds}
-
-
-@contextlib.contextmanager
-def running_ioc(script: str, **options: Any) -> Iterator[Ioc]:
-    with tempfile.TemporaryDirectory() as folder:
-        ioc = Ioc(script, folder=Path(folder), **options)
-        try:
-            ioc.wait_until_ready()
-            yield ioc
-        finally:
-            ioc.close()
 
 
 def cpu_seconds(pid: int) -> float:

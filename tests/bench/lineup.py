@@ -12,10 +12,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.contenders import LOOP_PVS, RATE, measure_loop, running_ioc
+from bench.contenders import LOOP_PVS, RATE, measure_loop
 from bench.results import Contender, Figures
 from harness import build
 from harness.ioc import Ioc
+from harness.running import running_ioc
 
 # Nothing may outlive this process, and a stopped IOC would not notice the end of its input.
 ENDS_WITH_US = ("setpriv", "--pdeathsig", "KILL")

@@ -2,10 +2,11 @@
 
 import time
 
-from bench.contenders import RATE, cpu_seconds, read_percentiles, running_ioc
+from bench.contenders import RATE, cpu_seconds, read_percentiles
 from bench.lineup import ASIDE, Lineup, loop_line
 from bench.results import Contender, Figures, Settings, Table, Target, interleave
 from bench.stopwatch import Stopwatch, percentile
+from harness.running import running_ioc
 
 SECONDS, REPEATS = 0.3, 5
 

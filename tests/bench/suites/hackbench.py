@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from bench.contenders import RATE, measure_loop, running_ioc
+from bench.contenders import RATE, measure_loop
 from bench.lineup import Lineup
 from bench.results import Figures, Settings, Table, interleave
+from harness.running import running_ioc
 from harness.waiting import wait_until
 
 SECONDS, REPEATS = 1, 5

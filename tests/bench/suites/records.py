@@ -3,10 +3,11 @@
 import tempfile
 from pathlib import Path
 
-from bench.contenders import RATE, measure_loop, running_ioc
+from bench.contenders import RATE, measure_loop
 from bench.lineup import Lineup, loop_line
 from bench.results import Figures, Settings, Table, Target, interleave
 from harness import build
+from harness.running import running_ioc
 
 STOCK, SLEEP, HYBRID = "stock chain, sleep", "in the loop thread, sleep", "in the loop thread, hybrid"
 SHARED, PRIVATE = "Base's shared queue", "private queue"

@@ -3,10 +3,11 @@
 import time
 from functools import partial
 
-from bench.contenders import cpu_seconds, cyclictest, measure_loop, running_ioc
+from bench.contenders import cpu_seconds, cyclictest, measure_loop
 from bench.results import Figures, Settings, Table, Target, interleave
 from harness import tracefs
 from harness.client import NO_ALARM
+from harness.running import running_ioc
 from harness.waiting import wait_until
 
 RATE = 1000

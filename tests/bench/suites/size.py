@@ -5,9 +5,10 @@ import time
 from functools import partial
 from pathlib import Path
 
-from bench.contenders import cpu_seconds, running_ioc
+from bench.contenders import cpu_seconds
 from bench.lineup import ASIDE, copy_script
 from bench.results import Figures, Settings, Table, Target, interleave, ratio
+from harness.running import running_ioc
 from harness.waiting import wait_until
 
 # Memory is read after this long, by when every PV has been published.
