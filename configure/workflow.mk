@@ -23,7 +23,7 @@ LINT_BIN = $(RTLOOP_ENV_DIR)/lint/bin
 # A finding aborts the program, which fails its test. Base frees little at exit, and some tests preload a library.
 export ASAN_OPTIONS ?= abort_on_error=1:detect_leaks=0:verify_asan_link_order=0
 export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
-export TSAN_OPTIONS ?= abort_on_error=1:halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=$(CURDIR)/tests/race/base.supp
+export TSAN_OPTIONS ?= abort_on_error=1:halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=$(CURDIR)/tests/race/known.supp
 
 .PHONY: all python-env lint-env static-env $(WORKFLOW_GOALS)
 .NOTPARALLEL:

@@ -35,7 +35,7 @@ def await_more(ioc, name, by):
 def test_the_loop_publisher_watchdog_sampler_and_shutdown_ignore_it(start_ioc, step_clock, tmp_path):
     board = copying.driven_board(tmp_path / "board")
     sampler = """
-        samplerCreate lat "source=signal rate=20 samples=2 period=500ms timeout=60s trace=off"
+        samplerCreate lat "source=signal rate=20 samples=2 period=500ms timeout=10s trace=off"
         samplerLoadRecords lat $(P)lat:
         """
     ioc = start_ioc(copying.script(board, "rate=50Hz timeout=3s", "ao0.ramp=20") + sampler)

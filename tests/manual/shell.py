@@ -30,6 +30,10 @@ SHORTER = {
 JUDGES = ("audit", "report")
 
 
+def matches(pattern: str) -> list[str]:
+    return sorted(glob.glob(pattern))  # noqa: PTH207, since Path.glob takes no absolute pattern
+
+
 class Shell:
     def __init__(self, folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
         self.folder = folder
@@ -48,7 +52,7 @@ class Shell:
         comment = line.partition(" # ")[2]
         words = [str(build.BASE_BIN / program), "-w", str(TIMEOUT), *(["-c"] if program == "caput" else []), *arguments]
         if program == "camonitor":
-            with self._started(words) as (process, output):
+            with self._started(words) as (_, output):
                 wait_until(
                     lambda: all(re.search(rf"^{re.escape(name)} +[\d<]", output(), re.M) for name in names), output
                 )
@@ -67,7 +71,7 @@ class Shell:
             assert (pvs.severity(names[0]) == INVALID) == ("refused" in comment)
 
     def rtloop(self, line: str) -> None:
-        words = [found for word in shlex.split(line, comments=True)[1:] for found in sorted(glob.glob(word)) or [word]]
+        words = [found for word in shlex.split(line, comments=True)[1:] for found in matches(word) or [word]]
         name = words[0]
         words += SHORTER.get(name, "").split()
         if name == "audit":
@@ -82,7 +86,7 @@ class Shell:
             shutil.copy(SAMPLES / "results-1.json", options.output or Path(options.file).with_suffix(".json").name)
         named = [getattr(options, key, None) for key in ("output", "plot", "csv", "database")]
         for path in (path for each in named if each for path in (each if isinstance(each, list) else [each])):
-            assert glob.glob(re.sub(r"\{\w+\}", "*", str(path))), f"{path} was not written"
+            assert matches(re.sub(r"\{\w+\}", "*", str(path))), f"{path} was not written"
 
     def _here(self, words: list[str]) -> int:
         """Quicker than a process of its own, and `tune` gets the fake host."""

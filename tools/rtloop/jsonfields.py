@@ -5,11 +5,12 @@ import functools
 import json
 import sys
 import typing
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_hints = functools.cache(typing.get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 _ACCEPTED: dict[type, str] = {
     str: "text",
     bool: "true or false",

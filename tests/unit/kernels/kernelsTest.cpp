@@ -41,7 +41,7 @@ public:
     /// `count` NaNs, with `gap` more before the fence. The gap sets their alignment.
     template <typename Real>
     Real* last(std::size_t count, std::size_t gap) {
-        Real* const first = static_cast<Real*>(start_) + bytes / sizeof(Real) - count - gap;
+        Real* const first = reinterpret_cast<Real*>(static_cast<char*>(start_) + bytes) - count - gap;
         std::fill_n(first - 1, 1 + count + gap, NAN);
         return first;
     }

@@ -17,7 +17,12 @@ namespace {
 thread_local unsigned locksAndAllocations = 0;
 }
 
-// These take the place of the C library's, for the whole program.
+// These take the place of the C library's, for the whole program. A sanitizer needs that place itself.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool canCount = false;
+#else
+constexpr bool canCount = true;
+
 extern "C" {
 void* __libc_malloc(std::size_t); // NOLINT(bugprone-reserved-identifier)
 
@@ -32,6 +37,7 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
     return real(mutex);
 }
 }
+#endif
 
 namespace {
 
@@ -81,7 +87,8 @@ void holdsExactlyItsLengthInOrder() {
             locksAndAllocations = 0;
             for (Job& job : jobs)
                 accepted += mcoreQueueCallback(queue, &job.callback) == mcoreQueueOk ? 1 : 0;
-            testOk(locksAndAllocations == 0, "submitting, to a full queue too, neither locks nor allocates");
+            if (canCount)
+                testOk(locksAndAllocations == 0, "submitting, to a full queue too, neither locks nor allocates");
             const mcoreQueueStatistics stats = statsOf(queue);
             testOk(accepted == length && stats.depth == length && stats.highWater == length &&
                        stats.dropped == 2ULL * lap,
@@ -95,7 +102,8 @@ void holdsExactlyItsLengthInOrder() {
     }
     locksAndAllocations = 0;
     mcoreQueueFind("length1");
-    testOk(locksAndAllocations > 0, "the count does see a lock in the library");
+    if (canCount)
+        testOk(locksAndAllocations > 0, "the count does see a lock in the library");
 }
 
 void runsEachAcceptedRequestOnce() {
