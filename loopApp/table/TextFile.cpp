@@ -13,7 +13,7 @@ namespace rtloop {
 namespace {
 
 // Twice what a million numbers take at numpy's full precision.
-constexpr off_t mostMegabytes = 64;
+constexpr off_t mostFileMegabytes = 64;
 
 [[noreturn]] void refuseFor(int error, const std::string& path) {
     char folder[4096];
@@ -55,8 +55,8 @@ std::string readBytes(const std::string& path) {
         refuseFor(errno, path);
     if (!S_ISREG(status.st_mode))
         throw Error("it is not an ordinary file");
-    if (status.st_size > mostMegabytes << 20)
-        throw Error("it is larger than " + std::to_string(mostMegabytes) + " MB");
+    if (status.st_size > mostFileMegabytes << 20)
+        throw Error("it is larger than " + std::to_string(mostFileMegabytes) + " MB");
     const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
     std::string bytes(status.st_size, '\0');
     if (!file)

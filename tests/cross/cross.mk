@@ -44,14 +44,14 @@ include $(wildcard $(PARTS:%=$(LOOPAPP)/%/*.mk) $(TEST_FOLDERS:%=$(UNIT)/%/*.mk)
 SOURCES = $(filter-out $(NEED_BASE),$(sort $(basename $(rtloop_SRCS) $(rtloopNrm_SRCS)) $(NODES)))
 vpath %.cpp $(SRC_DIRS) $(TEST_FOLDERS:%=$(UNIT)/%)
 
-# To be quick, only what has code for one processor is optimised, and the other sources are joined into two files.
+# To be quick, only what has code for one processor, or is slow to emulate, is optimised. The rest is joined into two files.
 # CROSS="OPT=-O2" optimises everything.
 OPT = -O0
-OPTIMISED = KernelsScalar KernelsVector NrmCrc
+OPTIMISED = KernelsScalar KernelsVector NrmCrc NrmMemory
 JOINED_nrm = $(filter-out $(OPTIMISED),$(filter Nrm%,$(SOURCES)))
 JOINED_loop = $(filter-out $(OPTIMISED) $(JOINED_nrm),$(SOURCES))
 COMPILE = $(CXX) -std=c++17 $(OPT) -Wall -Wextra -Werror -Wno-psabi -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fPIC -pthread \
-    -pipe -I$(O) -Iinclude -I$(UNIT)/support $(SRC_DIRS:%=-I%)
+    -DRTLOOP_EMULATED -pipe -I$(O) -Iinclude -I$(UNIT)/support $(SRC_DIRS:%=-I%)
 
 .PHONY: tests refusal vectors withoutNeon $(UNIT_TESTS)
 tests: $(UNIT_TESTS) vectors $(if $(filter armhf,$(TARGET)),withoutNeon)

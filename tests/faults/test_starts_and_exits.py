@@ -82,7 +82,8 @@ def test_200_starts_and_exits(tmp_path):
         return sum(run_once(folder, board, environment, *run) for run in runs[number::SERIES])
 
     with ThreadPoolExecutor(SERIES) as pool:
-        assert sum(pool.map(run_series, range(SERIES))) > STARTS * 3 / 4
+        made_safe = sum(pool.map(run_series, range(SERIES)))
+    assert made_safe >= sum(moment in MOMENTS[2:] for _, moment, _ in runs)
 
 
 def test_a_ramp_at_opening_is_announced_and_a_signal_waits_for_it(start_ioc, board):

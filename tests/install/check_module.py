@@ -115,7 +115,7 @@ def test_the_linker_has_dropped_nothing_that_registers_itself(ioc, start_ioc):
         return set(re.findall(pattern, ioc.command(command), re.MULTILINE)) - {"comedi"}
 
     for command, pattern in (
-        ("help", r"\b(?:loop|mcore|nrm|sampler)[A-Z]\w+"),
+        ("help", r"\b(?:loop|mcore|nrm|sampler)[A-Z][A-Za-z]+\b"),
         ("loopHelp", r"^\| `(\w+)`"),
         ("loopProbe", r"^(\w+):"),
     ):
@@ -142,7 +142,8 @@ def test_all_of_db_and_every_header_is_installed(site):
 
 def test_an_ioc_with_another_base_is_refused(site, tmp_path):
     (tmp_path / "configure").mkdir()
-    (tmp_path / "base").mkdir()
+    (tmp_path / "base/configure").mkdir(parents=True)
+    (tmp_path / "base/configure/CONFIG_BASE").touch()
     (tmp_path / "configure/RELEASE").write_text(f"RTLOOP = {site.module}\nEPICS_BASE = {tmp_path}/base\n")
     check = ["perl", site.base / "bin" / build.ARCH / "convertRelease.pl", "-T", tmp_path, "checkRelease"]
     result = subprocess.run(check, capture_output=True, text=True, check=False)

@@ -1,4 +1,8 @@
-"""`make check-races` runs the unit tests, and what concurrent.txt lists, under ThreadSanitizer."""
+"""`make check-races` runs the unit tests, and what concurrent.txt lists, under ThreadSanitizer.
+
+The list leaves out endings by a signal, which that sanitizer holds back from a shell that waits for input. It also
+leaves out the exit past a hung loop thread, which cannot synchronise with that thread.
+"""
 
 import os
 import signal

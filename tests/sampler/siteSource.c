@@ -9,8 +9,8 @@
 enum Behaviour { RAMP, WRONG_SUM, BROKEN, REMOVES_ITSELF };
 
 struct Card {
-    enum Behaviour behaviour;
-    int taken;
+    _Atomic enum Behaviour behaviour;
+    _Atomic int taken;
 };
 
 static struct Card card;

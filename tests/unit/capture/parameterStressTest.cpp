@@ -8,7 +8,7 @@ namespace rtloop::test {
 namespace {
 
 constexpr std::size_t matrixSize = 1024;
-constexpr unsigned setsToSee = 1500;
+constexpr unsigned setsToSee = fewerIfEmulated(1500);
 
 /// The sets that the writer applies have one number in every place.
 class WitnessBlock final : public Block {

@@ -79,9 +79,9 @@ void randomTextIsAcceptedSoundlyOrRefused() {
     const char* const pieces[] = {"rate=", "cpu=", "timeout=", "budget=", "=", " ", " ", "1", "0", "5", "-",   ".",
                                   ",",     "e",    "k",        "Hz",      "s", "%", "'", "[", "]", "µ", "\xff"};
     Noise noise(7);
-    int accepted = 0;
+    unsigned accepted = 0;
     bool sound = true;
-    for (int round = 0; round < 20000; ++round) {
+    for (unsigned round = 0; round < fewerIfEmulated(20000); ++round) {
         std::string text = round % 2 ? "rate=1" : "";
         for (int count = round % 7; count >= 0; --count)
             text += pieces[static_cast<std::size_t>(noise.uniform() * 1e6) % std::size(pieces)];
@@ -93,7 +93,7 @@ void randomTextIsAcceptedSoundlyOrRefused() {
             sound &= error.what()[0] != '\0';
         }
     }
-    testOk(sound && accepted > 100, "%d were accepted", accepted);
+    testOk(sound && accepted > fewerIfEmulated(100), "%u were accepted", accepted);
 }
 
 } // namespace

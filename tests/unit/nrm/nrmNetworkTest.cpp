@@ -339,7 +339,7 @@ void anotherNetworkIsIgnored() {
 void mutatedTextsAreTakenOrRefused() {
     Noise noise(11);
     const auto below = [&](std::size_t limit) { return std::min<std::size_t>(noise.uniform() * limit, limit - 1); };
-    constexpr unsigned rounds = 5000;
+    constexpr unsigned rounds = fewerIfEmulated(5000);
     unsigned survived = 0;
     TextTarget target;
     for (unsigned round = 0; round < rounds; ++round) {
@@ -357,7 +357,7 @@ void mutatedFramesDoNoHarm() {
     FrameTarget target;
     Noise noise(7);
     const auto below = [&](std::size_t limit) { return std::min<std::size_t>(noise.uniform() * limit, limit - 1); };
-    constexpr unsigned rounds = 20000;
+    constexpr unsigned rounds = fewerIfEmulated(20000);
     unsigned survived = 0;
     for (unsigned round = 0; round < rounds; ++round) {
         Bytes frame = target.examples[below(target.examples.size())];

@@ -9,6 +9,15 @@
 
 namespace rtloop::test {
 
+/// For a test that only repeats itself. An emulator is some fifty times slower.
+constexpr unsigned fewerIfEmulated(unsigned rounds) {
+#ifdef RTLOOP_EMULATED
+    return rounds / 10;
+#else
+    return rounds;
+#endif
+}
+
 inline void testNear(double actual, double expected, const char* what, double tolerance = 1e-12) {
     testOk(std::fabs(actual - expected) <= tolerance, "%s: %.15g, expected %.15g", what, actual, expected);
 }
