@@ -24,10 +24,19 @@
 static uint8_t buffer[9000];
 static cpu_set_t otherCpus;
 
-static double now(void) {
+static double secondsOn(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static double now(void) {
+    return secondsOn(CLOCK_MONOTONIC);
+}
+
+/* Ends a line of JSON with the process's share of a core since it had `used` this much, at the time `start`. */
+static void printCpuShare(double used, double start) {
+    printf(", \"cpu\": %g}\n", 100 * (secondsOn(CLOCK_PROCESS_CPUTIME_ID) - used) / (now() - start));
 }
 
 static void sleepUntil(double time) {
@@ -95,7 +104,7 @@ static void ping(double seconds, const char* interface, double rate, size_t byte
     const size_t ticks = (size_t)(seconds * rate);
     double* const times = calloc(ticks * echoes, sizeof *times);
     size_t cycles = 0, answers = 0, late = 0;
-    const double start = now();
+    const double start = now(), used = secondsOn(CLOCK_PROCESS_CPUTIME_ID);
     for (size_t next = 0; next < ticks; ++cycles) {
         sleepUntil(start + (double)next / rate);
         const double sent = now();
@@ -110,9 +119,10 @@ static void ping(double seconds, const char* interface, double rate, size_t byte
     }
     require(answers > 0, "no echo");
     qsort(times, answers, sizeof *times, ascending);
-    printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g}\n", times[answers / 2] * 1e6,
+    printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g", times[answers / 2] * 1e6,
            times[answers * 99 / 100] * 1e6, (double)cycles / seconds, (double)answers / seconds,
            (double)late / seconds);
+    printCpuShare(used, start);
     free(times);
 }
 
@@ -136,7 +146,7 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
 
     NrmStatistics before, after;
     nrmGetStatistics(net, &before);
-    const double start = now();
+    const double start = now(), used = secondsOn(CLOCK_PROCESS_CPUTIME_ID);
     double end = start, delivered = 0;
     for (uint64_t cycle = 0, serial = 0, pass = 0;
          isMaster ? end < start + seconds : (isBulk && pass % 16) || !inputHasEnded(); ++pass) {
@@ -157,10 +167,11 @@ static void station(int cpu, double seconds, const char* options, uint32_t offse
     nrmGetStatistics(net, &after);
     const double elapsed = now() - start;
     const double sent = (double)(after.cycles - before.cycles);
-    printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g, \"delivered\": %g}\n",
+    printf("{\"p50\": %g, \"p99\": %g, \"rate\": %g, \"answers\": %g, \"late\": %g, \"delivered\": %g",
            after.roundTrips ? after.roundTripP50 * 1e6 : 0, after.roundTrips ? after.roundTripP99 * 1e6 : 0,
            sent / elapsed, (double)(after.roundTrips - before.roundTrips) / elapsed,
            (double)(after.late - before.late) / elapsed, delivered / seconds);
+    printCpuShare(used, start);
     nrmClose(net);
 }
 
