@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include <rtloop/ioc/RecordLoader.h>
 #include <rtloop/options/Numbers.h>
 
 namespace rtloop {
@@ -54,9 +55,23 @@ const Device* deviceWritten(Loop& loop, const NodeEntry& entry, const OutputSpec
     return nullptr;
 }
 
+std::size_t fewestPvs(Loop& loop) {
+    std::size_t count = 0;
+    for (const auto& entry : loop.nodes()) {
+        if (entry->publish == Publish::None)
+            continue;
+        count += entry->declaration.parameters.size();
+        for (const OutputSpec& output : entry->declaration.outputs)
+            count += std::min(output.output->size(), entry->publish == Publish::All ? SIZE_MAX : 1);
+    }
+    return count;
+}
+
 } // namespace
 
 NodePvs::NodePvs(PvTable& table, Loop& loop) : table_(table), loop_(loop) {
+    // Before they exist, since asyn would hold up iocInit for minutes with those of a loop that never starts.
+    refuseTooManyRecords(fewestPvs(loop));
     for (std::size_t node = 0; node < loop.nodes().size(); ++node) {
         const NodeEntry& entry = *loop.nodes()[node];
         if (entry.publish == Publish::None)

@@ -47,9 +47,7 @@ void checkNames(Port& port, const std::string& prefix) {
         throw Error("the prefix \"" + prefix + "\" holds a character that is not printable ASCII");
     if (prefix.find_first_of("-+[{") == 0)
         throw Error("the prefix \"" + prefix + "\" begins with '" + prefix[0] + "', which a record's name cannot");
-    if (const std::size_t count = port.table().entries().size(); count > mostRecords)
-        throw Error("it would have " + std::to_string(count) + " records. Accepted: up to " +
-                    std::to_string(mostRecords) + ". Give wide nodes publish=vector, or publish=none.");
+    refuseTooManyRecords(port.table().entries().size());
     for (const Pv& pv : port.table().entries()) {
         const std::string name = prefix + pv.name();
         if (name.size() >= PVNAME_STRINGSZ)
@@ -93,6 +91,12 @@ void fillArraySetpoints(initHookState state) {
 }
 
 } // namespace
+
+void refuseTooManyRecords(std::size_t count) {
+    if (count > mostRecords)
+        throw Error("it would have at least " + std::to_string(count) + " records. Accepted: up to " +
+                    std::to_string(mostRecords) + ". Give wide nodes publish=vector, or publish=none.");
+}
 
 void loadRecords(Port& port, const std::string& prefix) {
     if (getIocState() != iocVoid)
