@@ -97,8 +97,15 @@ class Ioc(Client):
 
     def wait_until_stopped(self) -> None:
         """After SIGSTOP, which takes a moment to reach every thread."""
-        tasks = list(Path(f"/proc/{self.process.pid}/task").iterdir())
-        wait_until(lambda: all("(stopped)" in (task / "status").read_text() for task in tasks), "every thread to stop")
+
+        def have_stopped() -> bool:
+            statuses = Path(f"/proc/{self.process.pid}/task").glob("*/status")
+            try:
+                return all("(stopped)" in status.read_text() for status in statuses)
+            except (FileNotFoundError, ProcessLookupError):  # a client's thread has just ended
+                return False
+
+        wait_until(have_stopped, "every thread to stop")
 
     def threads(self) -> dict[str, int]:
         """The kernel's id of each thread, by the kernel's name for it (15 characters at most)."""
