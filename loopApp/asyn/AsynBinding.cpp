@@ -237,6 +237,9 @@ public:
         callbackSetCallback([](epicsCallback* marker) { static_cast<epicsEvent*>(marker->user)->signal(); }, &marker_);
         callbackSetPriority(priorityLow, &marker_);
         callbackSetUser(&markerReached_, &marker_);
+        callbackSetCallback([](epicsCallback* gate) { static_cast<epicsEvent*>(gate->user)->wait(0.002); }, &gate_);
+        callbackSetPriority(priorityLow, &gate_);
+        callbackSetUser(&batchQueued_, &gate_);
     }
 
 private:
@@ -245,16 +248,21 @@ private:
     void notify(const std::vector<Pv*>& changes, const epicsTimeStamp& time) override {
         constexpr std::size_t batch = 200;
         for (std::size_t first = 0; first < changes.size(); first += batch) {
+            // The queue's thread waits at the gate for a moment, or each record would cost two thread switches.
+            batchQueued_.tryWait();
+            if (!markerIsQueued_)
+                callbackRequest(&gate_);
             driver_.publish(changes.data() + first, changes.data() + std::min(first + batch, changes.size()), time);
             markerIsQueued_ = markerIsQueued_ || callbackRequest(&marker_) == 0;
+            batchQueued_.signal();
             if (markerIsQueued_ && markerReached_.wait(1.0))
                 markerIsQueued_ = false;
         }
     }
 
     PortDriver& driver_;
-    epicsCallback marker_{};
-    epicsEvent markerReached_;
+    epicsCallback gate_{}, marker_{};
+    epicsEvent batchQueued_, markerReached_;
     bool markerIsQueued_ = false;
 };
 
