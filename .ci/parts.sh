@@ -5,7 +5,7 @@ chmod 755 "$work"
 logs=$work/logs
 mkdir "$logs"
 # A part that hangs is ended then, so that its log is still seen.
-deadline=$((SECONDS + ${RTLOOP_CI_SECONDS:-1470}))
+deadline=$((SECONDS + ${RTLOOP_CI_SECONDS:-1770}))
 
 finish() {
     local status=$?

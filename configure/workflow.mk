@@ -65,8 +65,13 @@ check-cross:
 check-install: built python-env $(if $(wildcard $(BASE)/lib/*/libCom.a),,static-env)
 	@$(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/install)
 
-check-races:
+check-races: setup
+ifdef CORE
+	@$(MAKE) --no-print-directory -s -j$(JOBS) -C tests/cross -f ../race/core.mk races \
+	    RACES_CXX=$(firstword $(wildcard $(BASE)/../bin/*-conda-*-g++))
+else
 	@$(MAKE) --no-print-directory check SANITIZE=thread TESTS="$(or $(TESTS),@tests/race/concurrent.txt)"
+endif
 
 bench: built python-env
 	@$(PYTHON) -m bench.run $(BENCH)

@@ -4,7 +4,7 @@
 TOP = ../..
 LOOPAPP = $(TOP)/loopApp
 UNIT = $(TOP)/tests/unit
-THIS = $(firstword $(MAKEFILE_LIST))
+THIS := $(firstword $(MAKEFILE_LIST))
 
 ifndef TARGET
 
@@ -32,7 +32,7 @@ QEMU = $(QEMU_$(TARGET))
 CXX = $(TRIPLE)-g++
 O = O.cross/$(TARGET)
 
-ifeq ($(shell command -v $(CXX) >/dev/null && command -v $(firstword $(QEMU))),)
+ifeq ($(if $(QEMU),$(shell command -v $(CXX) >/dev/null && command -v $(firstword $(QEMU))),native),)
   $(error This needs $(CXX) and $(firstword $(QEMU)). On Debian: apt-get install g++-$(TRIPLE) qemu-user)
 endif
 
@@ -51,7 +51,7 @@ OPTIMISED = KernelsScalar KernelsVector NrmCrc NrmMemory
 JOINED_nrm = $(filter-out $(OPTIMISED),$(filter Nrm%,$(SOURCES)))
 JOINED_loop = $(filter-out $(OPTIMISED) $(JOINED_nrm),$(SOURCES))
 COMPILE = $(CXX) -std=c++17 $(OPT) -Wall -Wextra -Werror -Wno-psabi -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fPIC -pthread \
-    -DRTLOOP_EMULATED -pipe -I$(O) -Iinclude -I$(UNIT)/support $(SRC_DIRS:%=-I%)
+    $(if $(QEMU),-DRTLOOP_EMULATED) -pipe -I$(O) -Iinclude -I$(UNIT)/support $(SRC_DIRS:%=-I%)
 
 .PHONY: tests refusal vectors withoutNeon $(UNIT_TESTS)
 tests: $(UNIT_TESTS) vectors $(if $(filter armhf,$(TARGET)),withoutNeon)
