@@ -1,7 +1,8 @@
 """`make check-races` runs the unit tests, and what concurrent.txt lists, under ThreadSanitizer.
 
 The list leaves out endings by a signal, which that sanitizer holds back from a shell that waits for input. It also
-leaves out the exit past a hung loop thread, which cannot synchronise with that thread.
+leaves out the exit past a hung loop thread, which cannot synchronise with that thread, and the tests that load
+mcoreutils into the softIoc of Base, which cannot take that sanitizer in.
 """
 
 import os
