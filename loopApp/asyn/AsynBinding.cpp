@@ -8,10 +8,10 @@
 #include <dbAccess.h>
 #include <epicsStdio.h>
 
-#include <rtloop/ioc/Port.h>
 #include <rtloop/options/Error.h>
 
 #include "InterruptClients.h"
+#include "Port.h"
 
 #include <epicsExport.h>
 

@@ -1,5 +1,5 @@
 ifdef ASYN
-  SRC_DIRS += $(LOOPAPP)/asyn
+  SRC_DIRS += $(TOP)/loopApp/asyn
 
   LIBRARY_IOC += rtloopAsyn
   DBD += rtloopAsyn.dbd

@@ -9,7 +9,7 @@ import pytest
 
 from harness import build
 
-HEADER = (build.TOP / "loopApp/io/daqmx/DaqmxApi.h").read_text()
+HEADER = (build.TOP / "loopApp/devices/daqmx/DaqmxApi.h").read_text()
 FUNCTIONS = {name: types.split(", ") for name, types in re.findall(r"^ +F\((\w+), (.*?)\)", HEADER, re.M)}
 CONSTANTS = {name: int(value, 0) for name, value in re.findall(r"constexpr int32 (\w+) = (\S+);", HEADER)}
 

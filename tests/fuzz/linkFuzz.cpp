@@ -1,7 +1,7 @@
 // An input is the text of a record's link, after its @.
-#include <rtloop/options/Links.h>
 #include <rtloop/options/Names.h>
 
+#include "Links.h"
 #include "Target.h"
 
 using namespace rtloop;

@@ -2,8 +2,7 @@
 #include <csignal>
 #include <unistd.h>
 
-#include <rtloop/rt/Noise.h>
-
+#include "Noise.h"
 #include "Target.h"
 
 namespace {

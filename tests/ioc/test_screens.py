@@ -9,7 +9,7 @@ import pytest
 from harness import build
 from harness.command import rtloop
 
-SHIPPED = build.TOP / "loopApp/op"
+SHIPPED = build.TOP / "op"
 SUFFIXES = {"pydm": ".ui", "phoebus": ".bob"}
 WRITERS = {"PyDMLineEdit", "PyDMEnumComboBox", "PyDMPushButton", "textentry", "combo", "action_button"}
 SCRIPT = """
@@ -101,7 +101,7 @@ def test_the_shipped_screens_are_up_to_date(tmp_path):
     def contents(folder):
         return {path.relative_to(folder): path.read_text() for path in folder.glob("*/*")}
 
-    assert contents(SHIPPED) == contents(tmp_path), "run: rtloop screens --force loopApp/op"
+    assert contents(SHIPPED) == contents(tmp_path), "run: rtloop screens --force op"
 
 
 def test_an_edited_screen_is_kept(tmp_path):

@@ -4,8 +4,7 @@
 #include <cstdio>
 #include <dlfcn.h>
 
-#include <rtloop/rt/Noise.h>
-
+#include "Noise.h"
 #include "Rig.h"
 
 namespace rtloop::test {

@@ -175,7 +175,7 @@ def control_law(reader):
 
 @guide("open-the-screens.md")
 def screens(reader):
-    for name in re.findall(r"loopApp/op/[\w/.]+", reader.take("phoebus.sh")):
+    for name in re.findall(r"op/[\w/.]+", reader.take("phoebus.sh")):
         assert (build.TOP / name).exists()
     reader.type(reader.take("dbDumpRecord"), excused=True)
     assert (reader.shell.folder / "myScreens/pydm/loop.ui").exists()

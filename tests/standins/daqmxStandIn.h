@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "../../loopApp/io/daqmx/DaqmxApi.h"
+#include "../../loopApp/devices/daqmx/DaqmxApi.h"
 
 namespace standin {
 

@@ -2,9 +2,9 @@
 #include <random>
 
 #include <rtloop/engine/CycleMemory.h>
-#include <rtloop/rt/WarmSet.h>
 
 #include "Checks.h"
+#include "WarmSet.h"
 
 using namespace rtloop;
 using namespace rtloop::test;

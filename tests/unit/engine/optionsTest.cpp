@@ -1,8 +1,8 @@
-#include <rtloop/engine/Loop.h>
 #include <rtloop/options/Numbers.h>
-#include <rtloop/rt/Noise.h>
 
 #include "Checks.h"
+#include "Loop.h"
+#include "Noise.h"
 
 using namespace rtloop;
 using namespace rtloop::test;

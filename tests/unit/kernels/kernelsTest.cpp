@@ -7,11 +7,10 @@
 #include <sys/mman.h>
 #include <vector>
 
-#include <rtloop/rt/Noise.h>
-
-#include "../../../loopApp/blocks/FloatMatrix.h"
-#include "../../../loopApp/blocks/FlushSubnormals.h"
 #include "Checks.h"
+#include "FloatMatrix.h"
+#include "FlushSubnormals.h"
+#include "Noise.h"
 
 namespace rtloop::test {
 namespace {

@@ -3,8 +3,7 @@
 
 #include <cstring>
 
-#include <rtloop/nrm/NrmCrc.h>
-
+#include "NrmCrc.h"
 #include "SimNetwork.h"
 
 namespace rtloop::nrm::test {

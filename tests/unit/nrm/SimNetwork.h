@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include <rtloop/nrm/NrmMaster.h>
-#include <rtloop/nrm/NrmSlave.h>
-#include <rtloop/rt/Noise.h>
+#include "Noise.h"
+#include "NrmMaster.h"
+#include "NrmSlave.h"
 
 namespace rtloop::nrm::test {
 

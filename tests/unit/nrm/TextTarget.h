@@ -1,9 +1,10 @@
 // What the fuzzer and the property test both do with a text: take it for a station's options, and for a link.
 #pragma once
 
-#include <rtloop/nrm/NrmSettings.h>
-#include <rtloop/nrm/NrmShots.h>
 #include <rtloop/options/Error.h>
+
+#include "NrmSettings.h"
+#include "NrmShots.h"
 
 namespace rtloop::nrm::test {
 

@@ -4,10 +4,9 @@
 #include <unistd.h>
 #include <utility>
 
-#include <rtloop/nrm/NrmConvert.h>
-#include <rtloop/nrm/NrmCrc.h>
-#include <rtloop/nrm/NrmPacer.h>
-
+#include "NrmConvert.h"
+#include "NrmCrc.h"
+#include "NrmPacer.h"
 #include "Rig.h"
 #include "SimNetwork.h"
 

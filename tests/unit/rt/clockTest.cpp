@@ -3,9 +3,8 @@
 
 #include <cstdlib>
 
-#include <rtloop/rt/CounterClock.h>
-
 #include "Checks.h"
+#include "CounterClock.h"
 
 using namespace rtloop;
 using namespace rtloop::test;

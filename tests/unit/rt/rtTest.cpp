@@ -2,12 +2,12 @@
 #include <thread>
 
 #include <rtloop/rt/FixedText.h>
-#include <rtloop/rt/Handover.h>
-#include <rtloop/rt/Histogram.h>
 #include <rtloop/rt/TimerWait.h>
-#include <rtloop/rt/TripleBuffer.h>
 
 #include "Checks.h"
+#include "Handover.h"
+#include "Histogram.h"
+#include "TripleBuffer.h"
 
 using namespace rtloop;
 using namespace rtloop::test;

@@ -1,2 +1,1 @@
 UNIT_TESTS += traceTest
-traceTest_INCLUDES += -I$(TOP)/loopApp/trace -I$(TOP)/loopApp/sampler

@@ -1,11 +1,11 @@
 // Drives a loop cycle by cycle on a clock of the test's own, with a device that the test controls.
 #pragma once
 
-#include <rtloop/engine/Loop.h>
-#include <rtloop/engine/Statistics.h>
 #include <rtloop/options/Names.h>
 
 #include "Checks.h"
+#include "Loop.h"
+#include "Statistics.h"
 
 namespace rtloop::test {
 

@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/blocks/echo
-
-NODES += EchoBlock

@@ -1,0 +1,55 @@
+// Connects the send and receive nodes of an IOC's loops. Either end may be set up first.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "TripleBuffer.h"
+
+namespace rtloop {
+
+struct Message {
+    std::vector<double> values;
+    /// When the sender's cycle began.
+    Nanos time = noTime;
+    /// False if the sender has a fault, or is disabled and should not send then.
+    bool valid = false;
+};
+
+/// One for each receiver, so that no loop ever waits for another.
+struct Mailbox {
+    explicit Mailbox(std::size_t elements) : buffer(Message{std::vector<double>(elements)}), width(elements) {}
+
+    TripleBuffer<Message> buffer;
+    const std::size_t width;
+};
+
+/// What a sender and its receivers share. It changes only at set-up, before any loop runs.
+class Exchange {
+public:
+    /// `name` is the sender's, "loop.node". An exchange lives as long as one of its ends.
+    static std::shared_ptr<Exchange> named(const std::string& name);
+
+    /// These throw Error if the widths differ.
+    void addSender(std::size_t width, Nanos patience);
+    Mailbox& addReceiver(std::size_t width, const std::string& owner);
+
+    bool hasSender() const noexcept { return width_ != 0; }
+    /// How long a message stays fresh, unless the receiver says otherwise.
+    Nanos patience() const noexcept { return patience_; }
+
+    void sendFromRt(const double* values, Nanos time, bool valid) noexcept;
+
+private:
+    struct Receiver {
+        std::unique_ptr<Mailbox> mailbox;
+        std::string owner;
+    };
+
+    std::vector<Receiver> receivers_;
+    std::size_t width_ = 0;
+    Nanos patience_ = 0;
+};
+
+} // namespace rtloop

@@ -1,0 +1,206 @@
+#include "Wiring.h"
+
+#include <rtloop/options/Names.h>
+
+namespace rtloop {
+namespace {
+
+std::string nodePart(const std::string& signal) {
+    return signal.substr(0, signal.find('.'));
+}
+
+void requireWidth(std::size_t width, std::size_t wanted) {
+    if (width != wanted)
+        throw Error("it has " + std::to_string(width) + " elements, and " + std::to_string(wanted) + " are needed");
+}
+
+} // namespace
+
+Wiring::Wiring(const std::string& loopName, NodeEntries& nodes)
+    : loopName_(loopName), nodes_(nodes), placed_(nodes.size()) {
+    const auto forEach = [&](NodeKind kind, auto action) {
+        for (std::size_t index = 0; index < nodes_.size(); ++index)
+            if (nodes_[index]->type.kind == kind)
+                withContext(nodes_[index]->name(), [&] { action(*nodes_[index], index); });
+    };
+    for (std::size_t index = 0; index < nodes_.size(); ++index)
+        indices_[lowerCase(nodes_[index]->name())] = index;
+
+    // In the order of a cycle: what is read, the blocks, then what is written.
+    forEach(NodeKind::Io, [&](NodeEntry&, std::size_t index) { placeOutputs(index); });
+    forEach(NodeKind::Block, [&](NodeEntry& entry, std::size_t index) {
+        resolveInputs(entry);
+        sizeOutputs(entry);
+        prepare(entry);
+        placeOutputs(index);
+    });
+    forEach(NodeKind::Block, [&](NodeEntry& entry, std::size_t) {
+        for (InputSpec& input : entry.declaration.inputs)
+            if (!input.source.empty() && offsets_.count(input.input) == 0)
+                resolve(entry, input);
+    });
+    forEach(NodeKind::Io, [&](NodeEntry& entry, std::size_t) {
+        resolveInputs(entry);
+        prepare(entry);
+    });
+
+    signals_.resize(footprint_.signalElements());
+    for (auto& entry : nodes_)
+        bind(*entry);
+}
+
+std::size_t Wiring::indexOf(const std::string& nodeName) const {
+    if (const auto found = indices_.find(lowerCase(nodeName)); found != indices_.end())
+        return found->second;
+    std::vector<std::string> known;
+    known.reserve(nodes_.size());
+    for (const auto& entry : nodes_)
+        known.push_back(entry->name());
+    throw Error("no node \"" + nodeName + "\". " + suggestion(nodeName, known));
+}
+
+bool Wiring::isPlaced(const std::string& signal) const {
+    if (signal.find('.') == std::string::npos)
+        throw Error("this is neither a finite number nor a signal, which is written node.name, as in daq.ai0");
+    return placed_[indexOf(nodePart(signal))];
+}
+
+Wiring::Source Wiring::find(const std::string& signal) const {
+    if (!isPlaced(signal))
+        throw Error("blocks run in the order added, and " + nodePart(signal) +
+                    " has not run yet. Add it earlier, or read it through a delay block");
+    const NodeEntry& entry = *nodes_[indexOf(nodePart(signal))];
+    const std::string name = signal.substr(signal.find('.') + 1);
+    // The longest name that fits, so that an output named x1 is not taken for an element of x.
+    const OutputSpec* match = nullptr;
+    std::vector<std::string> known;
+    for (const OutputSpec& output : entry.declaration.outputs) {
+        known.push_back(output.name);
+        if (sliceOf(name, output.name, SIZE_MAX) && (!match || output.name.size() > match->name.size()))
+            match = &output;
+    }
+    if (!match)
+        throw Error(entry.name() + " has no signal \"" + name + "\". " +
+                    suggestion(name.substr(0, name.find('[')), known));
+    const Slice slice = sliceOf(name, match->name, match->output->size()).value_or(Slice{});
+    if (slice.count == 0)
+        throw Error("it has no elements");
+    Source source{match->output->offset_ + slice.first, slice.count, {}};
+    for (std::size_t element = 0; element < slice.count; ++element)
+        source.units.push_back(match->unitOf(slice.first + element));
+    return source;
+}
+
+std::size_t Wiring::allocate(std::size_t width) {
+    footprint_.addSignal(width);
+    return footprint_.signalElements() - width;
+}
+
+void Wiring::resolve(NodeEntry& entry, InputSpec& spec) {
+    Input& input = *spec.input;
+    const std::string given =
+        spec.parameter ? entry.declaration.parameters[spec.parameter->index()].spec.format(spec.parameter->value())
+                       : spec.source;
+    withContext(spec.option + "=" + given, [&] {
+        const std::size_t promisedWidth = input.size_;
+        if (spec.parameter) {
+            const std::size_t elements = spec.parameter->array().size();
+            input.size_ = elements ? elements : std::max<std::size_t>(spec.fixedWidth, 1);
+            offsets_[&input] = allocate(input.size_);
+        } else if (spec.laterWidth && !isPlaced(spec.source)) {
+            input.size_ = spec.laterWidth;
+        } else {
+            Source source = find(spec.source);
+            footprint_.addWire(source.width);
+            input.size_ = source.width;
+            offsets_[&input] = source.offset;
+            units_[&input] = std::move(source.units);
+        }
+        if (const std::size_t wanted = promisedWidth ? promisedWidth : spec.fixedWidth)
+            requireWidth(input.size_, wanted);
+        if (spec.matched && input.size_ != 1)
+            requireWidth(input.size_, spec.matched->size());
+        input.indexMask_ = input.size_ == 1 ? 0 : SIZE_MAX;
+    });
+}
+
+void Wiring::resolveInputs(NodeEntry& entry) {
+    entry.declaration.refuseMissing();
+    for (InputSpec& input : entry.declaration.inputs)
+        if (input.parameter || !input.source.empty())
+            resolve(entry, input);
+}
+
+void Wiring::sizeOutputs(NodeEntry& entry) {
+    for (OutputSpec& output : entry.declaration.outputs) {
+        if (output.sizedBy)
+            output.output->resize(output.sizedBy->size());
+        if (output.passesOn && units_.count(output.sizedBy))
+            output.units = units_[output.sizedBy];
+    }
+}
+
+void Wiring::prepare(NodeEntry& entry) {
+    Setup setup(loopName_, entry.declaration,
+                [this](const std::string& name) -> Node& { return *nodes_[indexOf(name)]->node; });
+    entry.node->prepare(setup);
+    footprint_.addPrepared(entry.declaration);
+}
+
+void Wiring::placeOutputs(std::size_t index) {
+    for (OutputSpec& output : nodes_[index]->declaration.outputs)
+        output.output->offset_ = allocate(output.output->size());
+    placed_[index] = true;
+}
+
+void Wiring::bind(NodeEntry& entry) {
+    Declaration& node = entry.declaration;
+    for (OutputSpec& output : node.outputs)
+        output.output->data_ = signals_.data() + output.output->offset_;
+    for (InputSpec& input : node.inputs) {
+        if (!input.input->wired())
+            continue;
+        double* const data = signals_.data() + offsetOf(*input.input);
+        input.input->data_ = data;
+        if (input.parameter) {
+            node.parameters[input.parameter->index()].signal = data;
+            node.parameters[input.parameter->index()].signalWidth = input.input->size();
+        }
+    }
+    for (Actuators* group : node.actuators) {
+        for (std::size_t channel = 0; channel < group->size(); ++channel)
+            group->channels_[channel].written = &group->written_[channel];
+        for (const Actuators::Wire& wire : group->wires_)
+            for (std::size_t element = 0; element < wire.count; ++element)
+                group->channels_[wire.first + element].source = wire.input.data() + element;
+    }
+}
+
+void Wiring::shareDestinations() {
+    Destinations reached(signals_.size(), {-INFINITY, INFINITY, nullptr});
+    // A signal that drives several outputs saturates only once all of them have.
+    const auto reach = [](Destination& signal, const Destination& device) {
+        if (signal.written && device.written)
+            signal = {std::min(signal.min, device.min), std::max(signal.max, device.max), signal.written};
+        else if (device.written)
+            signal = device;
+    };
+    for (const auto& entry : nodes_)
+        for (const Actuators* group : entry->declaration.actuators)
+            for (const Actuator& actuator : group->channels_)
+                if (actuator.source)
+                    reach(reached[actuator.source - signals_.data()], {actuator.min, actuator.max, actuator.written});
+
+    for (auto entry = nodes_.rbegin(); entry != nodes_.rend(); ++entry) {
+        for (const OutputSpec& spec : (*entry)->declaration.outputs) {
+            const Destination* const own = reached.data() + spec.output->offset();
+            if (spec.wanted)
+                spec.wanted->assign(own, own + spec.output->size());
+            if (spec.passesOn && spec.sizedBy->size() == spec.output->size())
+                for (std::size_t element = 0; element < spec.output->size(); ++element)
+                    reach(reached[offsetOf(*spec.sizedBy) + element], own[element]);
+        }
+    }
+}
+
+} // namespace rtloop

@@ -1,0 +1,3 @@
+SRC_DIRS += $(TOP)/loopApp/core/rt
+
+rtloop_SRCS += FixedText.cpp Histogram.cpp

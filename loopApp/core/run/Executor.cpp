@@ -1,0 +1,241 @@
+#include "Executor.h"
+
+#include <utility>
+
+namespace rtloop {
+namespace {
+
+/// Unlike std::isfinite, it loads no constant from a page that may be cold.
+bool isFinite(double value) noexcept {
+    return !std::isnan(value - value); // NOLINT(misc-redundant-expression)
+}
+
+void increment(std::atomic<unsigned>& counter) noexcept {
+    counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+} // namespace
+
+// The wait and the cycle are one function, so that a cycle starts in code that has only just run.
+[[gnu::hot, gnu::flatten]] void Executor::run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock,
+                                              const std::atomic<bool>& stop) noexcept {
+    while (RTLOOP_USUALLY(!stop.load(std::memory_order_relaxed))) {
+        Tick tick;
+        const Nanos start = timer.wait(tick, [this] { warmSet_.fetch(); });
+        if (RTLOOP_USUALLY(start != noTime)) {
+            execute(tick, start);
+            account(clock.now(), timer.margin());
+        } else {
+            idle(clock.now());
+        }
+        clock.keepInStep(previousPass_);
+    }
+}
+
+[[gnu::hot, gnu::flatten]] void Executor::runTriggered(CounterClock<>& clock, const std::atomic<bool>& stop) noexcept {
+    while (RTLOOP_USUALLY(!stop.load(std::memory_order_relaxed))) {
+        Tick tick;
+        const Io::Waited waited = trigger_->waitForTick(tick);
+        const Nanos now = clock.now();
+        if (RTLOOP_USUALLY(waited == Io::Waited::Tick)) {
+            execute(tick, now);
+            account(clock.now(), 0);
+        } else {
+            idle(now);
+            if (waited == Io::Waited::Failed)
+                clock.sleepUntil(clock.now() + longestWait / 2);
+        }
+        clock.keepInStep(previousPass_);
+    }
+}
+
+void Executor::execute(const Tick& tick, Nanos start) noexcept {
+    if (RTLOOP_RARELY(!markers_.empty()))
+        mark(true);
+    feed_.takeFromRt();
+    // In this order: a loop that was cleared and enabled between two cycles must not run on its old state.
+    const bool wasOpen = gate_.isOpen();
+    if (RTLOOP_RARELY(gate_.timesCleared() != timesCleared_))
+        startAfresh();
+
+    cycle_.tick += 1 + tick.missed;
+    cycle_.missed = tick.missed;
+    cycle_.dt = periodSeconds_;
+    cycle_.due = tick.due;
+    cycle_.start = start;
+    if (RTLOOP_RARELY(tick.missed != 0 || start > irregularAfter_))
+        followIrregularTick();
+
+    for (Device* device : plan_)
+        device->read(cycle_);
+    cycle_.enabled = RTLOOP_USUALLY(!wentSafeUnseen_) && RTLOOP_USUALLY(wasOpen) && gate_.isOpen();
+    if (RTLOOP_RARELY(blockTimers_.load(std::memory_order_relaxed) != 0))
+        runBlocksTimed();
+    else
+        for (Block* block : blocks_)
+            step(*block);
+    if (RTLOOP_RARELY(!driveOutputs()))
+        goSafe(start);
+}
+
+[[gnu::noinline]] void Executor::mark(bool high) noexcept {
+    for (Device* marker : markers_)
+        marker->mark(high);
+}
+
+[[gnu::noinline]] void Executor::goSafe(Nanos now) noexcept {
+    for (Device* device : plan_)
+        device->goSafe(rampSeconds(now));
+}
+
+[[gnu::noinline]] void Executor::followIrregularTick() noexcept {
+    const Tick tick{cycle_.due, cycle_.missed};
+    cycle_.dt = timeStep(tick, cycle_.start);
+    checkLateness(tick, cycle_.start);
+}
+
+[[gnu::cold, gnu::noinline]] void Executor::startAfresh() noexcept {
+    timesCleared_ = gate_.timesCleared();
+    for (const SavedState& state : savedStates_)
+        std::copy(state.initial.begin(), state.initial.end(), static_cast<char*>(state.place));
+    missedInARow_ = 0;
+    wentSafeUnseen_ = false; // blocks in their first state take over from the device anyway
+    // A trigger that has been restarted left a gap, which is no new stall.
+    if (trigger_)
+        previousStart_ = previousTick_ = noTime;
+}
+
+double Executor::timeStep(const Tick& tick, Nanos start) noexcept {
+    const double nominal = periodSeconds_ * static_cast<double>(1 + tick.missed);
+    if (!trigger_ || (tick.due == noTime && period_ != 0))
+        return nominal;
+    const Nanos newest =
+        tick.due == noTime ? start : std::min(start, tick.due + period_ * static_cast<Nanos>(tick.missed));
+    const Nanos previous = std::exchange(previousTick_, newest);
+    return std::max(previous == noTime ? nominal : toSeconds(newest - previous), toSeconds(1));
+}
+
+void Executor::checkLateness(const Tick& tick, Nanos start) noexcept {
+    missedInARow_ = tick.missed ? missedInARow_ + tick.missed : 0;
+    if (maxMissed_ != 0 && missedInARow_ >= maxMissed_)
+        gate_.trip(missedInARow_, " ticks were missed in a row, and maxMissed is ", maxMissed_);
+    // The watchdog says the same, but not in time when the whole process was stopped.
+    if (previousStart_ != noTime && start - previousStart_ > timeout_)
+        gate_.trip("cycles stopped for ", toSeconds(start - previousStart_), " s, and the timeout is ",
+                   toSeconds(timeout_), " s");
+}
+
+inline void Executor::step(Block& block) noexcept {
+    try {
+        block.step(cycle_);
+    } catch (const std::exception& error) {
+        block.trip(error.what());
+    } catch (...) {
+        block.trip("an unknown exception was thrown");
+    }
+}
+
+[[gnu::noinline]] void Executor::runBlocksTimed() noexcept {
+    Nanos before = MonotonicClock::now();
+    for (std::size_t index = 0; index < blocks_.size(); ++index) {
+        step(*blocks_[index]);
+        const Nanos after = MonotonicClock::now();
+        blockDurations_[index] = after - std::exchange(before, after);
+        if (!cycle_.slowestBlock || blockDurations_[index] > cycle_.slowestBlockTime) {
+            cycle_.slowestBlock = blocks_[index];
+            cycle_.slowestBlockTime = blockDurations_[index];
+        }
+    }
+}
+
+bool Executor::driveOutputs() noexcept {
+    if (RTLOOP_RARELY(!cycle_.enabled))
+        return false;
+    for (const Actuator* actuator : driven_) {
+        if (RTLOOP_RARELY(!isFinite(*actuator->source))) {
+            refuseNonFinite();
+            return false;
+        }
+    }
+    // Asked before each write, since a block or the previous device may have tripped, or hung past the timeout.
+    for (Device* device : plan_)
+        if (RTLOOP_RARELY(!gate_.isOpen() || !device->drive([&] { return rampSeconds(cycle_.start); })))
+            return false;
+    return true;
+}
+
+[[gnu::cold, gnu::noinline]] void Executor::refuseNonFinite() noexcept {
+    for (Device* device : plan_)
+        device->refuseNonFinite();
+}
+
+/// A stall does not count in full, or a ramp would make up for it with a step.
+double Executor::rampSeconds(Nanos now) const noexcept {
+    return previousPass_ == noTime ? 0 : toSeconds(std::clamp<Nanos>(now - previousPass_, 0, 2 * longestWait));
+}
+
+[[gnu::noinline]] void Executor::account(Nanos end, Nanos wakeMargin) noexcept {
+    if (!markers_.empty())
+        mark(false);
+    cycle_.end = end;
+    wakeMargin_ = wakeMargin;
+    for (Node* node : afterCycle_)
+        node->afterCycle(cycle_);
+    for (Observer* observer : observers_)
+        observer->cycleEnded(cycle_);
+
+    intervals_.writeFromRt([&](Interval& interval) {
+        ++interval.cycles;
+        interval.missed += cycle_.missed;
+        interval.measures[execMeasure].record(end - cycle_.start);
+        if (cycle_.due != noTime) {
+            interval.measures[wakeMeasure].record(cycle_.start - cycle_.due);
+            interval.measures[responseMeasure].record(end - cycle_.due);
+        }
+        if (period_ != 0 && previousStart_ != noTime)
+            interval.measures[jitterMeasure].record(std::abs(cycle_.start - previousStart_ - period_));
+        for (const NodeMeasure& node : nodeMeasures_)
+            if (const Nanos duration = std::exchange(node.measure->pending_, noTime); duration != noTime)
+                interval.measures[node.index].record(duration);
+        if (cycle_.slowestBlock)
+            interval.blockTimes.record(blockDurations_);
+        recordLatest(interval);
+    });
+    previousStart_ = previousPass_ = cycle_.start;
+    irregularAfter_ = trigger_ || missedInARow_ != 0 ? noTime : previousStart_ + timeout_;
+    wentSafeUnseen_ = false;
+    cycle_.slowestBlock = nullptr;
+    increment(cycleCount_);
+    finishPass();
+}
+
+[[gnu::noinline]] void Executor::idle(Nanos now) noexcept {
+    feed_.takeFromRt();
+    // Again and again: a clocked output may be holding the last safe write for an edge that never comes.
+    if (!gate_.isOpen()) {
+        wentSafeUnseen_ = cycle_.enabled;
+        goSafe(now);
+    }
+    previousPass_ = now;
+    for (Observer* observer : observers_)
+        observer->idled();
+    intervals_.writeFromRt([&](Interval& interval) { recordLatest(interval); });
+    finishPass();
+}
+
+void Executor::recordLatest(Interval& interval) noexcept {
+    interval.hasLatest = true;
+    interval.latest.tick = cycle_.tick;
+    interval.latest.start = cycle_.start;
+    interval.latest.margin = wakeMargin_;
+    interval.latest.generation = feed_.generationFromRt();
+    std::copy(signals_.begin(), signals_.end(), interval.latest.signals.begin());
+}
+
+void Executor::finishPass() noexcept {
+    const auto isSettled = [](const Device* device) { return device->settled(); };
+    settled_.store(std::all_of(plan_.begin(), plan_.end(), isSettled), std::memory_order_release);
+    increment(passCount_);
+}
+
+} // namespace rtloop

@@ -1,0 +1,130 @@
+#pragma once
+
+#include "CounterClock.h"
+#include "Device.h"
+#include "Handover.h"
+#include "Interval.h"
+#include "Observer.h"
+#include "ParameterFeed.h"
+#include "WarmSet.h"
+
+namespace rtloop {
+
+/// The cycle. Its parts are given their times, so that a test can call them with a clock of its own.
+class Executor : public InCycleMemory {
+public:
+    using Devices = std::deque<Device, CycleAllocator<Device>>;
+    struct SavedState {
+        void* place;
+        std::vector<char> initial;
+    };
+    /// What a cycle does, apart from its devices.
+    struct Program {
+        std::vector<Block*> blocks;
+        std::vector<Node*> afterCycle;
+        std::vector<Observer*> observers;
+        std::vector<SavedState> states;
+    };
+
+    Executor(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
+             ParameterFeed& feed);
+
+    /// The loop thread's life between start-up and shutdown, on a timer or with a trigger.
+    void run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock, const std::atomic<bool>& stop) noexcept;
+    void runTriggered(CounterClock<>& clock, const std::atomic<bool>& stop) noexcept;
+
+    /// All that lies between the tick and the last write: read, compute, write.
+    void execute(const Tick& tick, Nanos start) noexcept;
+    /// The bookkeeping that follows.
+    void account(Nanos end, Nanos wakeMargin) noexcept;
+    /// For when a wait has ended without a tick: takes parameters, and moves outputs to safety if they should be.
+    void idle(Nanos now) noexcept;
+
+    /// How many ClearFaults have put the blocks' state back.
+    unsigned timesClearedFromRt() const noexcept { return timesCleared_; }
+
+    // These are for set-up.
+
+    /// Before the first cycle. Observers are called in this order.
+    void addObserver(Observer& observer) { observers_.push_back(&observer); }
+    /// For a replay, which runs the program itself. A cycle then only reads and writes the devices.
+    Program surrenderProgram();
+
+    // These are for other threads.
+
+    /// Fills in Cycle::slowestBlock and Interval::blockTimes, for one clock read a block, until each who has
+    /// switched it on has switched it off.
+    void timeBlocks(bool on) noexcept { blockTimers_.fetch_add(on ? 1 : -1, std::memory_order_relaxed); }
+    Handover<Interval>& intervals() noexcept { return intervals_; }
+    Devices& devices() noexcept { return devices_; }
+    /// Null for a loop on a timer.
+    Device* trigger() noexcept { return trigger_; }
+    /// They wrap around; only a change means anything. A pass is a cycle or a call of idle().
+    unsigned cycleCount() const noexcept { return cycleCount_.load(std::memory_order_acquire); }
+    unsigned passCount() const noexcept { return passCount_.load(std::memory_order_acquire); }
+    /// As of the last pass: whether every output has arrived at its safe value.
+    bool settled() const noexcept { return settled_.load(std::memory_order_acquire); }
+
+private:
+    struct NodeMeasure {
+        Measure* measure;
+        std::size_t index;
+    };
+
+    void layOutPlan(NodeEntries& nodes);
+    void chooseWarmSet(const NodeEntries& nodes);
+    void startAfresh() noexcept;
+    double timeStep(const Tick& tick, Nanos start) noexcept;
+    void checkLateness(const Tick& tick, Nanos start) noexcept;
+    void followIrregularTick() noexcept;
+    void mark(bool high) noexcept;
+    void runBlocksTimed() noexcept;
+    void goSafe(Nanos now) noexcept;
+    void refuseNonFinite() noexcept;
+    void step(Block& block) noexcept;
+    bool driveOutputs() noexcept;
+    double rampSeconds(Nanos now) const noexcept;
+    void recordLatest(Interval& interval) noexcept;
+    void finishPass() noexcept;
+
+    // What every cycle uses comes first, and stays together.
+    Cycle cycle_;
+    Gate& gate_;
+    ParameterFeed& feed_;
+    double periodSeconds_;
+    /// A cycle that starts later needs its time step and its lateness looked at.
+    Nanos irregularAfter_ = noTime;
+    unsigned timesCleared_ = 0;
+    std::atomic<int> blockTimers_{0};
+    /// Outputs went safe between ticks. The blocks must see a disabled cycle, or they would step back to where they
+    /// were.
+    bool wentSafeUnseen_ = false;
+    std::vector<Device*> markers_;
+    CycleVector<Device*> plan_;
+    CycleVector<Block*> blocks_;
+    CycleVector<const Actuator*> driven_;
+
+    WarmSet warmSet_;
+    Device* trigger_ = nullptr;
+    Nanos timeout_;
+    std::uint64_t maxMissed_;
+    std::uint64_t missedInARow_ = 0;
+    Nanos previousStart_ = noTime;
+    Nanos previousTick_ = noTime;
+    Nanos previousPass_ = noTime;
+    Nanos period_;
+    Nanos wakeMargin_ = 0;
+    std::vector<Nanos> blockDurations_;
+    std::vector<Node*> afterCycle_;
+    std::vector<Observer*> observers_;
+    std::vector<NodeMeasure> nodeMeasures_;
+    std::vector<SavedState> savedStates_;
+    CycleVector<double>& signals_;
+    Devices devices_;
+    Handover<Interval> intervals_;
+    alignas(cacheLine) std::atomic<unsigned> cycleCount_{0};
+    std::atomic<unsigned> passCount_{0};
+    std::atomic<bool> settled_{false};
+};
+
+} // namespace rtloop

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "BlockTimes.h"
+#include "Histogram.h"
+
+namespace rtloop {
+
+/// The loop's own measures. Those of its nodes follow them.
+enum LoopMeasure { wakeMeasure, execMeasure, responseMeasure, jitterMeasure, delayMeasure, loopMeasureCount };
+constexpr const char* loopMeasureNames[loopMeasureCount] = {"Wake", "Exec", "Response", "Jitter", "Delay"};
+
+/// What the loop thread has done since the publisher last looked.
+struct Interval {
+    std::uint64_t cycles = 0;
+    std::uint64_t missed = 0;
+    std::vector<Histogram> measures;
+    BlockTimes blockTimes;
+
+    /// The state at its end, if the loop thread has written it.
+    struct Latest {
+        std::uint64_t tick = 0;
+        Nanos start = noTime;
+        Nanos margin = 0;
+        std::uint64_t generation = 0;
+        std::vector<double> signals;
+    } latest;
+    bool hasLatest = false;
+};
+
+} // namespace rtloop

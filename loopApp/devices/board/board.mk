@@ -1,0 +1,3 @@
+SRC_DIRS += $(TOP)/loopApp/devices/board
+
+rtloop_SRCS += Board.cpp VendorLibrary.cpp

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "Executor.h"
+#include "LateWatch.h"
+#include "Thread.h"
+
+namespace rtloop {
+
+/// A loop's Trace PVs, and the thread trace-<name> that explains its late cycles while Trace is on.
+class LoopTrace {
+public:
+    LoopTrace(std::string loopName, PvTable& table);
+    ~LoopTrace();
+
+    /// Before the first cycle.
+    void attach(Executor& executor);
+    /// For the publisher, while the loop thread runs: follows the Trace PV.
+    void update(pid_t loopThread, int loopCpu);
+    /// Ends the thread and removes the tracefs instance. Not at the same time as update().
+    void stop();
+
+private:
+    /// In the order of the states of Trace_RBV.
+    enum class Method { Off, Tracefs, Counters };
+    class Session;
+
+    void work(pid_t loopThread);
+    void endSession();
+    void showMethod(Method method, const std::string& why);
+
+    std::string loopName_;
+    PvTable& table_;
+    Pv &wanted_, &method_, &why_, &verdict_, &worst_, &cause_, &late_;
+    Executor* executor_ = nullptr;
+    LateWatch watch_;
+    /// It belongs to the thread, for as long as there is one.
+    std::unique_ptr<Session> session_;
+    std::atomic<bool> isBusy_{false};
+    std::unique_ptr<PeriodicThread> thread_;
+};
+
+} // namespace rtloop

@@ -1,0 +1,3 @@
+SRC_DIRS += $(TOP)/loopApp/extras/trace
+
+rtloop_SRCS += $(notdir $(wildcard $(TOP)/loopApp/extras/trace/*.cpp))

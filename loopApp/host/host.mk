@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/host
-
-rtloop_SRCS += $(notdir $(wildcard $(LOOPAPP)/host/*.cpp))

@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/io/board
-
-rtloop_SRCS += Board.cpp VendorLibrary.cpp

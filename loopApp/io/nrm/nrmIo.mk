@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/io/nrm
-
-NODES += NrmIo

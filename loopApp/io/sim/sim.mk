@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/io/sim
-
-NODES += SimIo

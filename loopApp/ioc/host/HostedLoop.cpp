@@ -1,0 +1,196 @@
+#include "HostedLoop.h"
+
+#include <set>
+#include <utility>
+
+#include <rtloop/options/Names.h>
+
+#include "Command.h"
+#include "Termination.h"
+
+namespace rtloop {
+namespace {
+
+/// Loops usually lack the same things, which need saying only once.
+void warnNotRealtime(const std::string& loopName, const std::string& reason) {
+    static std::set<std::string> said;
+    if (said.insert(reason).second)
+        printMessage("loop " + loopName + ": WARNING: it runs, but not in real time: " + reason + ".");
+}
+
+} // namespace
+
+HostedLoop::HostedLoop(const std::string& name)
+    : port_(Port::create(name)), trace_(name, port_.table()), pvs_(port_.table()) {
+    port_.onUpdate([this] { return update(); });
+}
+
+void HostedLoop::create(const std::string& options) {
+    loop_ = std::make_unique<Loop>(name(), options);
+    chosenCpu(loop_->options());
+    admitSpinning(*loop_);
+}
+
+void HostedLoop::invalidate(const std::string& reason) {
+    if (!whyInvalid_.empty())
+        return;
+    whyInvalid_ = reason;
+    pvs_.showInvalid(reason);
+}
+
+Loop& HostedLoop::configurable() {
+    if (!loop_)
+        throw Error("loopCreate has failed for this loop");
+    return *loop_;
+}
+
+void HostedLoop::addNode(NodeKind kind, const std::string& node, const std::string& type, const std::string& options) {
+    pvs_.refuseReserved(node);
+    configurable().add(kind, node, type, options);
+}
+
+void HostedLoop::set(const std::string& node, const std::string& options) {
+    configurable().set(node, options);
+}
+
+void HostedLoop::close() {
+    if (!whyInvalid_.empty() || loop_->isClosed())
+        return;
+    std::optional<TerminationDelay> untilSafe;
+    loop_->close([&](const std::vector<std::string>& devices) {
+        untilSafe.emplace();
+        printMessage("loop " + name() + ": waiting for " + joined(devices) + " to ramp to the safe values");
+    });
+    loop_->supervisor().inhibit("the IOC has not started");
+    pvs_.attach(*loop_);
+    trace_.attach(loop_->executor());
+    nodePvs_ = std::make_unique<NodePvs>(port_.table(), *loop_);
+}
+
+void HostedLoop::start() {
+    if (!whyInvalid_.empty())
+        return;
+    const LoopOptions& options = loop_->options();
+    try {
+        loop_->parameters().finishRestoring();
+    } catch (const Error& error) {
+        loop_->gate().trip("the restored settings were refused, and those of the script apply: ", error.what());
+    }
+
+    auto thread = std::make_unique<LoopThread>(*loop_);
+    auto realtime = std::make_unique<RealtimeCheck>(*loop_, *thread);
+    if (const std::string reason = realtime->whyNot(); !reason.empty()) {
+        if (options.realtime == RealtimeNeed::Required)
+            throw Error("realtime=required, and " + reason);
+        if (options.realtime == RealtimeNeed::Preferred)
+            warnNotRealtime(name(), reason);
+    }
+    loop_->startDevices();
+
+    // Above the loop, so that it still runs where a block that hangs has taken the only CPU.
+    const unsigned watchdogPriority = std::min(thread->wantedPriority() + 2, 99);
+    watchdog_ = std::make_unique<PeriodicThread>("watch-" + name(), watchdogPriority,
+                                                 std::min(options.timeout / 4, 100 * millisecond), thread->cpu(),
+                                                 [this] { loop_->supervisor().watch(MonotonicClock::now()); });
+    if (options.blockIdleStates && options.realtime != RealtimeNeed::Off)
+        idleStateBlock_ = std::make_unique<mcore::IdleStateBlock>();
+    port_.realtimeCpu = thread->cpu();
+    thread_ = std::move(thread);
+    realtime_ = std::move(realtime);
+
+    suspend("");
+    if (options.enable && !loop_->gate().faulted())
+        loop_->supervisor().setEnabled(true);
+    thread_->release();
+}
+
+Nanos HostedLoop::update() {
+    const Lock lock(mutex_);
+    if (!realtime_)
+        return noTime;
+    whyNotRealtime_ = realtime_->whyNot();
+    pvs_.showRealtime(whyNotRealtime_);
+    updateInhibit();
+    trace_.update(thread_->id(), thread_->cpu());
+
+    const auto [latest, fresh] = pvs_.publish();
+    nodePvs_->publish(latest, fresh);
+    if (const std::string fault = loop_->supervisor().status().fault; fault != faultLogged_) {
+        faultLogged_ = fault;
+        printMessage("loop " + name() + (fault.empty() ? ": the fault is cleared" : ": FAULT: " + fault));
+    }
+    const bool cycledSinceLastUpdate = std::exchange(tickPublished_, latest.tick) != latest.tick;
+    return cycledSinceLastUpdate ? latest.start : noTime;
+}
+
+void HostedLoop::updateInhibit() {
+    std::string reason = whySuspended_;
+    if (loop_->options().realtime == RealtimeNeed::Required && !whyNotRealtime_.empty()) {
+        reason = "realtime=required, and " + whyNotRealtime_;
+        loop_->gate().trip(reason);
+    }
+    loop_->supervisor().inhibit(reason);
+}
+
+void HostedLoop::suspend(const std::string& reason) {
+    const Lock lock(mutex_);
+    whySuspended_ = reason;
+    if (thread_)
+        updateInhibit();
+}
+
+void HostedLoop::awaitSafeOutputs() {
+    if (!thread_)
+        return;
+    isStuck_ = !loop_->supervisor().waitUntilSettled();
+    if (isStuck_) {
+        printMessage("loop " + name() + ": ERROR: its thread does not respond, and has not made the outputs safe");
+        return;
+    }
+    for (const Device& device : loop_->executor().devices())
+        if (!device.tookLastWrite())
+            printMessage("loop " + name() + ": ERROR: " + device.io().name() +
+                         " has failed, and its outputs may not be safe");
+}
+
+/// The last resort of a process that is about to end. Each device gets a thread, since one may be what hangs.
+void HostedLoop::writeSafeForStuckThread() {
+    static constexpr Nanos step = 10 * millisecond;
+    struct Attempt {
+        Event progress;
+        std::atomic<bool> done{false};
+    };
+    for (Device& device : loop_->executor().devices()) {
+        auto* const attempt = new Attempt; // with its thread, it may never be finished with
+        new Thread("safe-" + name(), epicsThreadPriorityMax, [&device, attempt] {
+            do {
+                device.goSafe(toSeconds(step));
+                attempt->done = device.settled();
+                attempt->progress.signal();
+                MonotonicClock::sleepUntil(MonotonicClock::now() + step);
+            } while (!attempt->done);
+        });
+        while (attempt->progress.wait(second) && !attempt->done) {
+        }
+        printMessage("loop " + name() + ": " + device.io().name() +
+                     (attempt->done && device.tookLastWrite() ? " was made safe from another thread"
+                                                              : " could not be made safe"));
+    }
+}
+
+void HostedLoop::stop() {
+    watchdog_.reset();
+    const Lock lock(mutex_);
+    realtime_.reset();
+    idleStateBlock_.reset();
+    if (isStuck_) {
+        writeSafeForStuckThread();
+    } else {
+        thread_.reset();
+        if (loop_)
+            loop_->closeDevices();
+    }
+    trace_.stop();
+}
+
+} // namespace rtloop

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "Loop.h"
+#include "MeasurePvs.h"
+#include "ProfilePvs.h"
+#include "Statistics.h"
+
+namespace rtloop {
+
+/// What a loop's own PVs show and do. A loop whose configuration failed has them too, to say why.
+class LoopPvs {
+public:
+    explicit LoopPvs(PvTable& table);
+
+    /// Throws Error if a node's PVs could be taken for the loop's.
+    void refuseReserved(const std::string& nodeName) const;
+
+    /// For a loop that has been closed.
+    void attach(Loop& loop);
+    /// For a loop that will not start. Writes are then refused.
+    void showInvalid(const std::string& reason);
+
+    void showRealtime(const std::string& whyNot);
+    /// Publishes the state and one snapshot of the statistics. Returns that snapshot's end, and whether it is fresh.
+    std::pair<Interval::Latest, bool> publish();
+
+private:
+    Loop& loop();
+    void showState(State state, const std::string& fault);
+
+    PvTable& table_;
+    Pv &state_, &fault_, &enableReadback_, &realtime_, &realtimeWhy_;
+    Pv &rate_, &cycles_, &missed_, &pending_, &margin_;
+    Pv &recentMax_, &recentOver_, &recentMissed_, &recentWindow_;
+    Pv& enable_;
+    Pv& tick_;
+    ProfilePvs profile_;
+    std::deque<MeasurePvs> measures_;
+    std::vector<std::string> reserved_;
+
+    Loop* loop_ = nullptr;
+    Mutex statisticsMutex_;
+    std::unique_ptr<Statistics> statistics_;
+};
+
+} // namespace rtloop

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mcorePlacement.h>
+#include <mcoreSettings.h>
+
+#include "Loop.h"
+#include "Thread.h"
+
+namespace rtloop {
+
+/// The CPU that the options name, or -1. Throws Error if no thread can be pinned there.
+int chosenCpu(const LoopOptions& options);
+
+/// The thread loop-<name>. Thread rules place it first, and the options that were given then override them,
+/// also when mcoreThreadRulesApply comes later.
+class LoopThread {
+public:
+    /// Returns once the thread has its place. It runs no cycle until release().
+    explicit LoopThread(Loop& loop);
+    /// The thread must still be responding.
+    ~LoopThread();
+
+    void release() { released_.signal(); }
+
+    pid_t id() const { return id_; }
+    /// What the rules and options asked at its start. The kernel may have refused, or someone may move it later.
+    const std::optional<mcore::CpuSet>& wantedCpus() const { return asked_.cpus; }
+    /// On the EPICS scale.
+    int wantedPriority() const { return asked_.priority.value_or(LoopOptions::defaultPriority); }
+    /// The one CPU that it is pinned to, or -1.
+    int cpu() const { return cpu_; }
+    WaitMode waitMode() const { return waitMode_; }
+
+private:
+    void place();
+    void run();
+
+    Loop& loop_;
+    pid_t id_ = 0;
+    mcore::Settings asked_;
+    int cpu_;
+    WaitMode waitMode_ = WaitMode::Sleep;
+    bool trustsCounter_ = false;
+    epicsEvent placed_;
+    epicsEvent released_;
+    alignas(cacheLine) std::atomic<bool> stop_{false};
+    Thread thread_;
+};
+
+} // namespace rtloop

@@ -1,0 +1,171 @@
+#include "Loops.h"
+
+#include <utility>
+
+#include <initHooks.h>
+#include <iocInit.h>
+
+#include <rtloop/options/Names.h>
+
+#include "Command.h"
+#include "LoopReport.h"
+#include "Termination.h"
+
+namespace rtloop {
+namespace {
+
+std::vector<HostedLoop*>& loops = *new std::vector<HostedLoop*>;
+/// Set by a command that was meant for some loop, and reached none.
+std::string whyNoneStarts;
+
+// A signal can end the IOC while the shell is starting, pausing or ending it.
+Mutex& lifeCycle = *new Mutex;
+bool hasEnded = false;
+
+HostedLoop* lookUp(const std::string& name) {
+    const auto loop =
+        std::find_if(loops.begin(), loops.end(), [&](HostedLoop* each) { return sameName(each->name(), name); });
+    return loop == loops.end() ? nullptr : *loop;
+}
+
+void refuseAfterIocInit() {
+    if (getIocState() != iocVoid)
+        throw Error("iocInit has run: move this line before it. Nothing was changed.");
+}
+
+[[noreturn]] void blockAllLoops(const std::string& reason) {
+    if (whyNoneStarts.empty())
+        whyNoneStarts = "a command reached no loop, and may have been meant for this one: " + reason;
+    throw Error(reason + " No loop will start.");
+}
+
+void duringIocInit(void (HostedLoop::*step)()) {
+    for (HostedLoop* loop : loops) {
+        try {
+            (loop->*step)();
+        } catch (const std::exception& error) {
+            loop->invalidate(error.what());
+        }
+    }
+}
+
+/// Base locks whatever fits the limit at that moment, and the next thread then fails to start. A loop locks memory
+/// itself, and only if there is room to grow.
+void takeOverMemoryLocking() {
+    const auto locks = [](HostedLoop* each) {
+        return each->whyInvalid().empty() && each->loop()->options().realtime != RealtimeNeed::Off;
+    };
+    const iocshVarDef* const baseLocks = iocshFindVariable("dbThreadRealtimeLock");
+    if (baseLocks && std::any_of(loops.begin(), loops.end(), locks))
+        *static_cast<int*>(baseLocks->pval) = 0;
+}
+
+void closeAll() {
+    for (HostedLoop* loop : loops)
+        if (!whyNoneStarts.empty())
+            loop->invalidate(whyNoneStarts);
+    duringIocInit(&HostedLoop::close);
+    takeOverMemoryLocking();
+}
+
+/// All at once, so that one loop's ramp does not keep another running.
+void suspendAll(const std::string& reason) {
+    // First without a lock, since a ClearFault holds its loop's for as long as a device takes to recover.
+    for (HostedLoop* loop : loops)
+        if (!reason.empty() && loop->thread())
+            loop->loop()->gate().setEnabled(false);
+    for (HostedLoop* loop : loops)
+        loop->suspend(reason);
+    for (HostedLoop* loop : loops)
+        if (!reason.empty())
+            loop->awaitSafeOutputs();
+}
+
+void stopAll() {
+    const Lock lock(lifeCycle);
+    if (std::exchange(hasEnded, true))
+        return;
+    suspendAll("the IOC is shutting down");
+    for (HostedLoop* loop : loops)
+        loop->stop();
+}
+
+void startAll() {
+    static bool hasStarted = false;
+    if (std::exchange(hasStarted, true)) {
+        suspendAll("");
+        return;
+    }
+    if (!loops.empty())
+        onTermination(stopAll);
+    if (isTerminating())
+        return;
+    duringIocInit(&HostedLoop::start);
+    for (const HostedLoop* loop : loops) {
+        if (!loop->whyInvalid().empty()) {
+            printMessage("loop " + loop->name() + ": ERROR: not started: " + loop->whyInvalid());
+            iocshSetError(1);
+        }
+    }
+}
+
+void announce(initHookState state) {
+    if (state == initHookAtShutdown)
+        stopAll();
+    const Lock lock(lifeCycle);
+    if (hasEnded)
+        return;
+    if (state == initHookAtIocBuild)
+        closeAll();
+    else if (state == initHookAfterIocRunning)
+        startAll();
+    else if (state == initHookAtIocPause)
+        suspendAll("the IOC is paused");
+}
+
+} // namespace
+
+void installLoopHooks() {
+    initHookRegister(announce);
+}
+
+const std::vector<HostedLoop*>& allLoops() {
+    return loops;
+}
+
+HostedLoop& findLoop(const std::string& name) {
+    if (HostedLoop* loop = lookUp(name))
+        return *loop;
+    std::vector<std::string> known;
+    known.reserve(loops.size());
+    for (const HostedLoop* loop : loops)
+        known.push_back(loop->name());
+    throw Error("no loop \"" + name + "\". " + suggestion(name, known));
+}
+
+void createLoop(const std::string& name, const std::function<std::string()>& readOptions) {
+    refuseAfterIocInit();
+    if (lookUp(name))
+        configureLoop(name, [](HostedLoop&) { throw Error("there is a loop of this name already"); });
+    HostedLoop* const created = loops.emplace_back(new HostedLoop(name));
+    created->port().report = [created](int level) { return describeLoop(*created, level); };
+    configureLoop(name, [&](HostedLoop& loop) { loop.create(readOptions()); });
+}
+
+void configureLoop(const std::string& name, const std::function<void(HostedLoop&)>& command) {
+    refuseAfterIocInit();
+    HostedLoop* loop = nullptr;
+    try {
+        loop = &findLoop(name);
+    } catch (const Error& error) {
+        blockAllLoops(error.what());
+    }
+    try {
+        command(*loop);
+    } catch (const std::exception& error) {
+        loop->invalidate(error.what());
+        throw Error(loop->name() + ": " + error.what());
+    }
+}
+
+} // namespace rtloop

@@ -1,0 +1,117 @@
+#include "Port.h"
+
+#include <algorithm>
+
+#include <initHooks.h>
+#include <iocInit.h>
+
+#include <rtloop/options/Error.h>
+#include <rtloop/options/Names.h>
+
+#include "Command.h"
+
+namespace rtloop {
+namespace {
+
+constexpr Nanos updatePeriod = 100 * millisecond;
+constexpr std::size_t longestName = 40;
+constexpr std::size_t mostPorts = 256;
+
+std::vector<Port*>& ports = *new std::vector<Port*>;
+std::string driverName = "rtloop";
+Port::MakeBinding makeDriverBinding = nullptr;
+
+void requireFitName(const std::string& name) {
+    constexpr const char* allowed = "abcdefghijklmnopqrstuvwxyz0123456789_-";
+    if (name.empty() || name.size() > longestName || lowerCase(name).find_first_not_of(allowed) != name.npos)
+        throw Error("\"" + name + "\" cannot be a name. Accepted: up to " + std::to_string(longestName) +
+                    " letters, digits, underscores and hyphens.");
+}
+
+} // namespace
+
+struct PortHooks {
+    static void handle(Port& port, initHookState state) {
+        if (state == initHookAtBeginning)
+            port.seal();
+        else if (state == initHookAfterIocRunning)
+            port.start();
+        // Records do not process while the IOC is paused.
+        else if (state == initHookAfterIocPaused || state == initHookAtShutdown)
+            port.publisher_.reset();
+    }
+
+    static void announce(initHookState state) {
+        for (Port* port : ports) {
+            try {
+                handle(*port, state);
+            } catch (const std::exception& error) {
+                printMessage(port->name() + ": ERROR: " + error.what());
+            }
+        }
+    }
+};
+
+Port& Port::create(const std::string& name) {
+    if (getIocState() != iocVoid)
+        throw Error("iocInit has run: move this line before it");
+    requireFitName(name);
+    if (const Port* other = find(name))
+        throw Error("the name \"" + other->name() + "\" is taken");
+    if (ports.size() == mostPorts)
+        throw Error("an IOC can have " + std::to_string(mostPorts) + " loops, samplers and networks");
+    // Registered only now, so that it runs after the hooks that start what the ports show.
+    if (ports.empty())
+        initHookRegister(PortHooks::announce);
+    return *ports.emplace_back(new Port(name));
+}
+
+Port* Port::find(const std::string& name) {
+    const auto port =
+        std::find_if(ports.begin(), ports.end(), [&](Port* each) { return sameName(each->name(), name); });
+    return port == ports.end() ? nullptr : *port;
+}
+
+std::vector<std::string> Port::names() {
+    std::vector<std::string> names;
+    names.reserve(ports.size());
+    for (const Port* port : ports)
+        names.push_back(port->name());
+    return names;
+}
+
+void Port::useDriver(const std::string& driver, MakeBinding makeBinding) {
+    driverName = driver;
+    makeDriverBinding = makeBinding;
+}
+
+const std::string& Port::driver() {
+    return driverName;
+}
+
+void Port::seal() {
+    if (sealed_)
+        return;
+    sealed_ = true;
+    if (makeDriverBinding)
+        addBinding(makeDriverBinding(*this));
+}
+
+void Port::start() {
+    publish(true);
+    publisher_ = std::make_unique<PeriodicThread>("pub-" + name_, epicsThreadPriorityMedium, updatePeriod, realtimeCpu,
+                                                  [this] { publish(false); });
+}
+
+void Port::publish(bool everything) {
+    const Nanos valuesTime = update_ ? update_() : noTime;
+    epicsTimeStamp time{};
+    epicsTimeGetCurrent(&time);
+    if (valuesTime != noTime)
+        epicsTimeAddSeconds(&time, toSeconds(valuesTime - MonotonicClock::now()));
+    const std::vector<Pv*> changes = table_.takeChanges(everything);
+    for (const auto& binding : bindings_)
+        binding->notify(changes, time);
+}
+
+} // namespace rtloop

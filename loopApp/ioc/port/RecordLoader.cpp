@@ -1,0 +1,126 @@
+#include "RecordLoader.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unistd.h>
+
+#include <dbAccess.h>
+#include <dbStaticLib.h>
+#include <initHooks.h>
+#include <iocInit.h>
+#include <waveformRecord.h>
+
+#include <rtloop/options/Error.h>
+
+namespace rtloop {
+namespace {
+
+constexpr std::size_t mostRecords = 100000;
+
+std::string templateFolder() {
+    std::string tried;
+    // RTLOOP is in the envPaths of an IOC that names the module so in its RELEASE file.
+    for (const char* top : {static_cast<const char*>(std::getenv("RTLOOP")), RTLOOP_INSTALL_DIR}) {
+        if (!top)
+            continue;
+        const std::string folder = std::string(top) + "/db/";
+        if (access((folder + "loop.template").c_str(), R_OK) == 0)
+            return folder;
+        tried += " " + folder;
+    }
+    throw Error("the record templates are not in" + tried + ": set RTLOOP to where the module is installed");
+}
+
+bool recordExists(const std::string& name) {
+    DBENTRY entry;
+    dbInitEntry(pdbbase, &entry);
+    const bool found = dbFindRecord(&entry, name.c_str()) == 0;
+    dbFinishEntry(&entry);
+    return found;
+}
+
+void checkNames(Port& port, const std::string& prefix) {
+    if (const std::size_t bad = prefix.find_first_of(" \t\"'.$\\,"); bad != prefix.npos)
+        throw Error("the prefix \"" + prefix + "\" holds '" + prefix[bad] + "', which a record's name cannot");
+    // Base only warns of these, and no client could be given such a name.
+    if (std::any_of(prefix.begin(), prefix.end(), [](unsigned char c) { return c < ' ' || c > '~'; }))
+        throw Error("the prefix \"" + prefix + "\" holds a character that is not printable ASCII");
+    if (prefix.find_first_of("-+[{") == 0)
+        throw Error("the prefix \"" + prefix + "\" begins with '" + prefix[0] + "', which a record's name cannot");
+    refuseTooManyRecords(port.table().entries().size());
+    for (const Pv& pv : port.table().entries()) {
+        const std::string name = prefix + pv.name();
+        if (name.size() >= PVNAME_STRINGSZ)
+            throw Error("the record name " + name + " has " + std::to_string(name.size()) + " characters, and " +
+                        std::to_string(PVNAME_STRINGSZ - 1) + " fit: shorten the prefix or the node's name");
+        if (recordExists(name))
+            throw Error("there is a record " + name + " already: use another prefix");
+    }
+}
+
+/// Help texts are written for the manual, and may be too long or hold what a database file cannot.
+std::string asDescription(const std::string& help) {
+    constexpr std::size_t longest = 40;
+    std::string text;
+    for (const char c : help.substr(0, help.find(". ")))
+        if (std::string_view("\"'`\\$").find(c) == std::string_view::npos)
+            text += c;
+    if (text.size() > longest)
+        text.resize(std::min(longest, std::min(text.rfind(';', longest), text.rfind(' ', longest))));
+    return text;
+}
+
+struct ArraySetpoint {
+    std::string record;
+    const Pv* pv;
+};
+
+std::vector<ArraySetpoint> arraySetpoints;
+
+/// asyn's array support never asks the driver for a setpoint, so one that autosave left empty is filled here.
+void fillArraySetpoints(initHookState state) {
+    if (state != initHookAfterFinishDevSup)
+        return;
+    for (const ArraySetpoint& setpoint : arraySetpoints) {
+        DBADDR address;
+        const Value value = setpoint.pv->read().value;
+        if (dbNameToAddr(setpoint.record.c_str(), &address) == 0 &&
+            reinterpret_cast<waveformRecord*>(address.precord)->nord == 0 && !value.array().empty())
+            dbPut(&address, DBR_DOUBLE, value.array().data(), static_cast<long>(value.array().size()));
+    }
+}
+
+} // namespace
+
+void refuseTooManyRecords(std::size_t count) {
+    if (count > mostRecords)
+        throw Error("it would have at least " + std::to_string(count) + " records. Accepted: up to " +
+                    std::to_string(mostRecords) + ". Give wide nodes publish=vector, or publish=none.");
+}
+
+void loadRecords(Port& port, const std::string& prefix) {
+    if (getIocState() != iocVoid)
+        throw Error("iocInit has run: move this line before it");
+    const std::string folder = templateFolder();
+    checkNames(port, prefix);
+    port.seal();
+
+    for (const PvTable::Template& each : port.table().templates()) {
+        std::string macros = "P=\"" + prefix + "\",PORT=" + port.name() + ",DRV=" + Port::driver();
+        for (const auto& [name, value] : each.macros)
+            macros += "," + name + "=\"" + (name == "DESC" ? asDescription(value) : value) + "\"";
+        const std::string file = each.file.front() == '/' ? each.file : folder + each.file;
+        if (dbLoadRecords(file.c_str(), macros.c_str()) != 0)
+            throw Error("could not load " + file + " with " + macros);
+    }
+
+    for (const Pv& pv : port.table().entries()) {
+        if (pv.type() != Pv::Type::Array || !pv.writable())
+            continue;
+        if (arraySetpoints.empty())
+            initHookRegister(fillArraySetpoints);
+        arraySetpoints.push_back({prefix + pv.name(), &pv});
+    }
+}
+
+} // namespace rtloop

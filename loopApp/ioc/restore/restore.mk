@@ -1,0 +1,4 @@
+SRC_DIRS += $(TOP)/loopApp/ioc/restore
+
+rtloop_SRCS += EarlyRestore.cpp
+rtloop_DBD += rtloopRestore.dbd

@@ -1,0 +1,3 @@
+SRC_DIRS += $(TOP)/loopApp/lang
+
+NODES += CalcBlock

@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/nrm/protection
-
-NODES += PermitBlock

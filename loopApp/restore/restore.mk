@@ -1,4 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/restore
-
-rtloop_SRCS += EarlyRestore.cpp
-rtloop_DBD += rtloopRestore.dbd

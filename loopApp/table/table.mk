@@ -1,4 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/table
-
-HEADERS += table/Table.h
-rtloop_SRCS += Table.cpp TextFile.cpp

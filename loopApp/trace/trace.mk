@@ -1,3 +1,0 @@
-SRC_DIRS += $(LOOPAPP)/trace
-
-rtloop_SRCS += $(notdir $(wildcard $(LOOPAPP)/trace/*.cpp))

@@ -1,0 +1,3 @@
+SRC_DIRS += $(TOP)/nrmApp/loop
+
+NODES += NrmIo
