@@ -20,7 +20,7 @@ MAY_INCLUDE = {
 # Whatever of these runs after start-up runs in the loop thread.
 REAL_TIME = [
     "rt/*",
-    "engine/Executor.*",
+    "engine/Runner.*",
     "engine/Device.*",
     "engine/ParameterFeed.*",
     "engine/BlockTimes.h",

@@ -102,8 +102,8 @@ void Loop::close(const RampNotice& beforeRamps) {
     wiring_ = std::make_unique<Wiring>(name_, nodes_);
     parameters_ = std::make_unique<ParameterStore>(nodes_, feed_);
     feed_.takeFromRt();
-    executor_ = std::make_unique<Executor>(options_, nodes_, wiring_->signals(), gate_, feed_);
-    supervisor_ = std::make_unique<Supervisor>(gate_, *executor_, options_.timeout);
+    runner_ = std::make_unique<Runner>(options_, nodes_, wiring_->signals(), gate_, feed_);
+    supervisor_ = std::make_unique<Supervisor>(gate_, *runner_, options_.timeout);
     for (const auto& entry : nodes_)
         withContext(entry->name(), [&] { entry->node->join(*this); });
     openDevices(beforeRamps);
@@ -114,7 +114,7 @@ void Loop::openDevices(const RampNotice& beforeRamps) {
     std::vector<std::string> failures;
     std::vector<Device*> opened;
     std::vector<std::string> ramping;
-    for (Device& device : executor_->devices()) {
+    for (Device& device : runner_->devices()) {
         try {
             device.io().open();
             device.goSafe(0);
@@ -138,16 +138,16 @@ void Loop::openDevices(const RampNotice& beforeRamps) {
 void Loop::startDevices() {
     // The trigger comes last, so that the devices which share its clock miss none of it.
     const auto start = [](Device& device) { withContext(device.io().name(), [&] { device.io().start(); }); };
-    for (Device& device : executor_->devices())
-        if (&device != executor_->trigger())
+    for (Device& device : runner_->devices())
+        if (&device != runner_->trigger())
             start(device);
-    if (executor_->trigger())
-        start(*executor_->trigger());
+    if (runner_->trigger())
+        start(*runner_->trigger());
 }
 
 void Loop::closeDevices() noexcept {
-    if (executor_)
-        for (Device& device : executor_->devices())
+    if (runner_)
+        for (Device& device : runner_->devices())
             device.io().close();
 }
 

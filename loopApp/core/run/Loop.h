@@ -39,7 +39,7 @@ public:
     /// These exist once close() has succeeded.
     Wiring& wiring() { return *wiring_; }
     ParameterFeed& feed() { return feed_; }
-    Executor& executor() { return *executor_; }
+    Runner& runner() { return *runner_; }
     ParameterStore& parameters() { return *parameters_; }
     Supervisor& supervisor() { return *supervisor_; }
 
@@ -61,7 +61,7 @@ private:
     std::unique_ptr<Wiring> wiring_;
     ParameterFeed feed_{nodes_};
     std::unique_ptr<ParameterStore> parameters_;
-    std::unique_ptr<Executor> executor_;
+    std::unique_ptr<Runner> runner_;
     std::unique_ptr<Supervisor> supervisor_;
 };
 

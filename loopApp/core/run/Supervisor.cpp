@@ -26,7 +26,7 @@ void Supervisor::inhibit(const std::string& reason) {
 }
 
 bool Supervisor::anyDeviceFailed() const {
-    const auto& devices = executor_.devices();
+    const auto& devices = runner_.devices();
     return std::any_of(devices.begin(), devices.end(), [](const Device& device) { return !device.works(); });
 }
 
@@ -36,7 +36,7 @@ void Supervisor::clearFault() {
         return;
     if (stalled_ && !anyDeviceFailed())
         throw Error("cycles have not resumed");
-    for (Device& device : executor_.devices())
+    for (Device& device : runner_.devices())
         if (!device.works())
             withContext(device.io().name() + " has not recovered", [&] { device.recoverFromNonRt(); });
     progressAt_ = noTime;
@@ -53,7 +53,7 @@ void Supervisor::clearFault() {
 
 void Supervisor::watch(Nanos now) {
     const Lock lock(mutex_);
-    const unsigned cycles = executor_.cycleCount();
+    const unsigned cycles = runner_.cycleCount();
     if (cycles != cyclesSeen_)
         stalled_ = false;
     if (cycles != cyclesSeen_ || progressAt_ == noTime)
@@ -62,7 +62,7 @@ void Supervisor::watch(Nanos now) {
     if (now - progressAt_ <= timeout_)
         return;
     stalled_ = true;
-    if (Device* trigger = executor_.trigger())
+    if (Device* trigger = runner_.trigger())
         gate_.trip("cycles stopped for longer than the timeout of ", toSeconds(timeout_), " s: is ",
                    trigger->io().name(), " still triggered?");
     else
@@ -70,16 +70,16 @@ void Supervisor::watch(Nanos now) {
 }
 
 bool Supervisor::waitUntilSettled() const {
-    const unsigned first = executor_.passCount();
+    const unsigned first = runner_.passCount();
     unsigned seen = first;
     Nanos seenAt = MonotonicClock::now();
     // The pass that is under way may have begun before the loop was disabled.
-    while (seen - first < 2 || !executor_.settled()) {
+    while (seen - first < 2 || !runner_.settled()) {
         const Nanos now = MonotonicClock::now();
         if (now - seenAt > 2 * second)
             return false;
         MonotonicClock::sleepUntil(now + millisecond);
-        if (const unsigned passes = executor_.passCount(); passes != seen) {
+        if (const unsigned passes = runner_.passCount(); passes != seen) {
             seen = passes;
             seenAt = MonotonicClock::now();
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Executor.h"
+#include "Runner.h"
 
 namespace rtloop {
 
@@ -17,7 +17,7 @@ public:
         bool cycling = false;
     };
 
-    Supervisor(Gate& gate, Executor& executor, Nanos timeout) : gate_(gate), executor_(executor), timeout_(timeout) {}
+    Supervisor(Gate& gate, Runner& runner, Nanos timeout) : gate_(gate), runner_(runner), timeout_(timeout) {}
 
     void setEnabled(bool enabled);
     /// Disables the loop, and refuses Enable with this reason until it is given an empty one.
@@ -42,7 +42,7 @@ private:
     bool anyDeviceFailed() const;
 
     Gate& gate_;
-    Executor& executor_;
+    Runner& runner_;
     Nanos timeout_;
     Mutex mutex_;
     std::string inhibited_;

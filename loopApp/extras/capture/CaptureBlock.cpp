@@ -132,11 +132,11 @@ private:
             const Lock settingsLock(settingsMutex_);
             settings_ = newestSettings_;
         }
-        const bool cycledTwice = loop_->executor().cycleCount() - cyclesSeen_ >= 2;
+        const bool cycledTwice = loop_->runner().cycleCount() - cyclesSeen_ >= 2;
         // In this order, so that every fault which the rows show is counted.
         const std::size_t rows = recorder_->rows.size();
         const unsigned faultsBefore = std::exchange(faults_, loop_->supervisor().faultCount());
-        cyclesSeen_ = loop_->executor().cycleCount();
+        cyclesSeen_ = loop_->runner().cycleCount();
         takeRows(rows);
 
         // No row has shown this fault for a whole update, so none may ever come.

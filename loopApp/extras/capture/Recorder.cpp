@@ -101,7 +101,7 @@ Recorder::Recorder(Loop& loop, const CapturePlan& plan)
       inputs_(signalsAt(plan.inputPlaces, plan.shape)), outputs_(signalsAt(plan.outputPlaces, plan.shape)),
       inputsSeen_(inputs_.size()), generation_(loop.feed().generationFromRt()) {
     takeCheckpoint(noTime);
-    loop.executor().addObserver(*this);
+    loop.runner().addObserver(*this);
 }
 
 void Recorder::idled() noexcept {
@@ -120,7 +120,7 @@ void Recorder::idled() noexcept {
 
 Sample Recorder::describe(const Cycle& cycle) noexcept {
     const Gate& gate = loop_.gate();
-    const unsigned timesCleared = loop_.executor().timesClearedFromRt();
+    const unsigned timesCleared = loop_.runner().timesClearedFromRt();
     const Word flags = (cycle.enabled ? Sample::enabled : 0) | (cycle.enabled && gate.isOpen() ? Sample::driven : 0) |
                        (std::exchange(timesCleared_, timesCleared) != timesCleared ? Sample::afresh : 0);
     const Word faults = timesCleared + (gate.faulted() ? 1 : 0);

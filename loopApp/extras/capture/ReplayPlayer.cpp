@@ -165,7 +165,7 @@ void ReplayPlayer::deriveChanges(const Matches& matches, const std::vector<bool>
 }
 
 void ReplayPlayer::takeOver() {
-    program_ = loop_.executor().surrenderProgram();
+    program_ = loop_.runner().surrenderProgram();
     for (const auto& entry : loop_.nodes()) {
         for (Actuators* group : entry->declaration.actuators) {
             for (Actuator& actuator : group->channels()) {
@@ -180,7 +180,7 @@ void ReplayPlayer::takeOver() {
 }
 
 void ReplayPlayer::startAfresh() noexcept {
-    for (const Executor::SavedState& state : program_.states)
+    for (const Runner::SavedState& state : program_.states)
         std::copy(state.initial.begin(), state.initial.end(), static_cast<char*>(state.place));
 }
 

@@ -4,7 +4,7 @@
 
 namespace rtloop {
 
-/// Runs a loop's blocks through a recording, in the executor's place.
+/// Runs a loop's blocks through a recording, in the runner's place.
 class ReplayPlayer {
 public:
     struct Progress {
@@ -72,7 +72,7 @@ private:
     Loop& loop_;
     Recording recording_;
     LoopShape shape_;
-    Executor::Program program_;
+    Runner::Program program_;
     std::vector<InputLink> inputs_;
     std::vector<OutputLink> outputs_;
     std::vector<Link> compared_;

@@ -44,14 +44,14 @@ public:
         trace.cause_.set(0.0);
         trace.late_.setCount(0);
         followThreshold();
-        trace.executor_->timeBlocks(true);
+        trace.runner_->timeBlocks(true);
         trace.watch_.start(loopThread, KernelFile(instance_ ? fcntl(marker_.get(), F_DUPFD_CLOEXEC, 0) : -1));
         trace.showMethod(instance_ ? Method::Tracefs : Method::Counters, whyNoTracefs);
     }
 
     ~Session() {
         trace_.watch_.stop();
-        trace_.executor_->timeBlocks(false);
+        trace_.runner_->timeBlocks(false);
     }
 
     void step() {
@@ -149,9 +149,9 @@ LoopTrace::LoopTrace(std::string loopName, PvTable& table)
 
 LoopTrace::~LoopTrace() = default;
 
-void LoopTrace::attach(Executor& executor) {
-    executor_ = &executor;
-    executor.addObserver(watch_);
+void LoopTrace::attach(Runner& runner) {
+    runner_ = &runner;
+    runner.addObserver(watch_);
     TraceInstance::removeAbandoned();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Executor.h"
 #include "LateWatch.h"
+#include "Runner.h"
 #include "Thread.h"
 
 namespace rtloop {
@@ -13,7 +13,7 @@ public:
     ~LoopTrace();
 
     /// Before the first cycle.
-    void attach(Executor& executor);
+    void attach(Runner& runner);
     /// For the publisher, while the loop thread runs: follows the Trace PV.
     void update(pid_t loopThread, int loopCpu);
     /// Ends the thread and removes the tracefs instance. Not at the same time as update().
@@ -31,7 +31,7 @@ private:
     std::string loopName_;
     PvTable& table_;
     Pv &wanted_, &method_, &why_, &verdict_, &worst_, &cause_, &late_;
-    Executor* executor_ = nullptr;
+    Runner* runner_ = nullptr;
     LateWatch watch_;
     /// It belongs to the thread, for as long as there is one.
     std::unique_ptr<Session> session_;

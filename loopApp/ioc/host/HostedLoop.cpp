@@ -63,7 +63,7 @@ void HostedLoop::close() {
     });
     loop_->supervisor().inhibit("the IOC has not started");
     pvs_.attach(*loop_);
-    trace_.attach(loop_->executor());
+    trace_.attach(loop_->runner());
     nodePvs_ = std::make_unique<NodePvs>(port_.table(), *loop_);
 }
 
@@ -147,7 +147,7 @@ void HostedLoop::awaitSafeOutputs() {
         printMessage("loop " + name() + ": ERROR: its thread does not respond, and has not made the outputs safe");
         return;
     }
-    for (const Device& device : loop_->executor().devices())
+    for (const Device& device : loop_->runner().devices())
         if (!device.tookLastWrite())
             printMessage("loop " + name() + ": ERROR: " + device.io().name() +
                          " has failed, and its outputs may not be safe");
@@ -160,7 +160,7 @@ void HostedLoop::writeSafeForStuckThread() {
         Event progress;
         std::atomic<bool> done{false};
     };
-    for (Device& device : loop_->executor().devices()) {
+    for (Device& device : loop_->runner().devices()) {
         auto* const attempt = new Attempt; // with its thread, it may never be finished with
         new Thread("safe-" + name(), epicsThreadPriorityMax, [&device, attempt] {
             do {

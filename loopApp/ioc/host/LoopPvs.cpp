@@ -72,7 +72,7 @@ void LoopPvs::attach(Loop& loop) {
     profile_.attach(loop);
     enable_.set(loop.options().enable ? 1 : 0);
     loop_ = &loop;
-    statistics_ = std::make_unique<Statistics>(loop.executor().intervals());
+    statistics_ = std::make_unique<Statistics>(loop.runner().intervals());
 }
 
 void LoopPvs::showInvalid(const std::string& reason) {

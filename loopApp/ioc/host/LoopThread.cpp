@@ -57,11 +57,11 @@ void LoopThread::place() {
 
 void LoopThread::run() {
     CounterClock clock(trustsCounter_);
-    if (loop_.executor().trigger()) {
-        loop_.executor().runTriggered(clock, stop_);
+    if (loop_.runner().trigger()) {
+        loop_.runner().runTriggered(clock, stop_);
     } else {
         TimerWait timer(clock, loop_.options().rate, waitMode_, loop_.options().budget);
-        loop_.executor().run(timer, clock, stop_);
+        loop_.runner().run(timer, clock, stop_);
     }
 }
 

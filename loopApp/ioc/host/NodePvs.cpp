@@ -50,7 +50,7 @@ PvTable::Macros macrosFor(const std::string& name, const ParameterSpec& paramete
 
 const Device* deviceWritten(Loop& loop, const NodeEntry& entry, const OutputSpec& output) {
     for (const Actuators* group : entry.declaration.actuators)
-        for (const Device& device : loop.executor().devices())
+        for (const Device& device : loop.runner().devices())
             if (group->name() == output.name && &device.io() == entry.node.get())
                 return &device;
     return nullptr;

@@ -13,7 +13,7 @@ ProfilePvs::ProfilePvs(PvTable& table)
 }
 
 void ProfilePvs::attach(Loop& loop) {
-    executor_ = &loop.executor();
+    runner_ = &loop.runner();
     for (const auto& entry : loop.nodes())
         if (entry->block())
             blockNames_.push_back(entry->name());
@@ -24,7 +24,7 @@ void ProfilePvs::attach(Loop& loop) {
 bool ProfilePvs::publish(const BlockTimes& times) {
     const bool wasOn = std::exchange(isOn_, wanted_.read().value.flag());
     if (isOn_ != wasOn) {
-        executor_->timeBlocks(isOn_);
+        runner_->timeBlocks(isOn_);
         readback_.set(isOn_ ? 1 : 0);
     }
     if (wasOn)

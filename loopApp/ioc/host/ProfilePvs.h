@@ -20,7 +20,7 @@ private:
 
     PvTable& table_;
     Pv &wanted_, &readback_, &mean_, &max_, &slowest_, &count_;
-    Executor* executor_ = nullptr;
+    Runner* runner_ = nullptr;
     std::vector<std::string> blockNames_;
     bool isOn_ = false;
 };

@@ -89,18 +89,18 @@ private:
 
     /// Runs a cycle if there is a tick soon.
     bool step() {
-        Executor& executor = loop_.executor();
+        Runner& runner = loop_.runner();
         Tick tick;
-        const bool ticked = executor.trigger() ? executor.trigger()->waitForTick(tick) == Io::Waited::Tick
-                                               : timer_.wait(tick) != noTime;
+        const bool ticked =
+            runner.trigger() ? runner.trigger()->waitForTick(tick) == Io::Waited::Tick : timer_.wait(tick) != noTime;
         if (!ticked) {
-            executor.idle(clock_.now());
+            runner.idle(clock_.now());
             return false;
         }
         newest_ = {clock_.now(), newest_.ticks + 1 + tick.missed};
         missed_ += tick.missed;
-        executor.execute(tick, newest_.time);
-        executor.account(clock_.now(), 0);
+        runner.execute(tick, newest_.time);
+        runner.account(clock_.now(), 0);
         return true;
     }
 
@@ -157,13 +157,13 @@ private:
     }
 
     void goSafe() {
-        Executor& executor = loop_.executor();
+        Runner& runner = loop_.runner();
         loop_.supervisor().setEnabled(false);
         do {
             clock_.sleepUntil(clock_.now() + millisecond);
-            executor.idle(clock_.now());
-        } while (!executor.settled());
-        if (!executor.devices().front().tookLastWrite())
+            runner.idle(clock_.now());
+        } while (!runner.settled());
+        if (!runner.devices().front().tookLastWrite())
             findings_.emplace_back("the outputs could not be made safe");
     }
 

@@ -137,8 +137,7 @@ void noCycleSeesHalfASet() {
             table.find("cap:Trigger")->write(Value::of(count % 64 == 0 ? 1.0 : 0.0));
         }),
         repeat([&](unsigned) {
-            if (Interval* interval = rig.loop.executor().intervals().collectFromNonRt();
-                interval && interval->hasLatest)
+            if (Interval* interval = rig.loop.runner().intervals().collectFromNonRt(); interval && interval->hasLatest)
                 store.inUse(interval->latest.generation);
             capture.publish({nullptr, true});
         }),

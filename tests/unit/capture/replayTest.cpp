@@ -83,11 +83,11 @@ std::map<double, double> runEventfully(PvRig& rig) {
     run(2, 4);
     for (const double gain : {5, 6}) { // two sets between two cycles
         rig.write("ctl.gain", gain);
-        rig.loop.executor().idle(rig.now);
+        rig.loop.runner().idle(rig.now);
     }
     run(48);
     rig.loop.supervisor().setEnabled(false);
-    rig.loop.executor().idle(rig.now + 300 * microsecond);
+    rig.loop.runner().idle(rig.now + 300 * microsecond);
     run(50);
     rig.write("ctl.taps", Value::of(Numbers{0, 7}));
     rig.loop.supervisor().setEnabled(true);
@@ -96,14 +96,14 @@ std::map<double, double> runEventfully(PvRig& rig) {
     run(1);
     rig.device().failsToWrite = false;
     for (int pass = 0; pass < 10; ++pass) // ClearFault is refused until the ramp has ended
-        rig.loop.executor().idle(rig.now += 10 * millisecond);
+        rig.loop.runner().idle(rig.now += 10 * millisecond);
     std::atomic<bool> cleared{false};
     std::thread clearing([&] {
         rig.loop.supervisor().clearFault();
         cleared = true;
     });
     while (!cleared) {
-        rig.loop.executor().idle(rig.now);
+        rig.loop.runner().idle(rig.now);
         std::this_thread::yield();
     }
     clearing.join();

@@ -84,10 +84,10 @@ void aRampHasItsSlopeEvenAfterAStallOrWithoutTicks() {
     rig.cycle(100);
     testNear(output(rig), 7, "10 V/s for 0.1 s", 1e-9);
     rig.cycle(1, 500);
-    testOk(output(rig) > 6.5 && !rig.loop.executor().settled(), "a stall makes no step: %g", output(rig));
+    testOk(output(rig) > 6.5 && !rig.loop.runner().settled(), "a stall makes no step: %g", output(rig));
     for (int pass = 1; pass <= 70; ++pass)
-        rig.loop.executor().idle(rig.now + 10 * millisecond * pass);
-    testOk1(output(rig) == 0 && rig.loop.executor().settled());
+        rig.loop.runner().idle(rig.now + 10 * millisecond * pass);
+    testOk1(output(rig) == 0 && rig.loop.runner().settled());
 
     Rig restarted;
     restarted.io("daq", "foundAt=5 ao.ramp=250").start(false);
@@ -99,7 +99,7 @@ void aRampWaitsWhileWritesAreRefused() {
     rig.io("daq", "ao0=8 ao0.ramp=10").start().cycle(2);
     rig.device().failsToWrite = true;
     rig.cycle(500);
-    testOk(rig.loop.executor().settled(), "shutdown does not wait for a dead device");
+    testOk(rig.loop.runner().settled(), "shutdown does not wait for a dead device");
     rig.device().failsToWrite = false;
     rig.cycle(11);
     testNear(output(rig), 7.9, "ten steps of 10 mV", 1e-9);
@@ -215,7 +215,7 @@ void enablingAgainBetweenTwoTicksMakesNoBump() {
     Rig rig;
     rig.io("daq", "ao0=ctl.out").block("ctl", "pid", "in=daq.ai0 setpoint=1 ki=100").start().cycle(50);
     rig.loop.supervisor().setEnabled(false);
-    rig.loop.executor().idle(rig.now);
+    rig.loop.runner().idle(rig.now);
     rig.loop.supervisor().setEnabled(true);
     rig.cycle(3);
     testNear(output(rig), 0.1, "it starts again from the safe value");

@@ -53,8 +53,8 @@ void aTickWithoutATimeGivesNoWakeOrResponse() {
     Rig rig("trigger=daq");
     rig.io("daq", "").start();
     for (const Nanos start : {1000, 3000}) {
-        rig.loop.executor().execute({}, start);
-        rig.loop.executor().account(start + 9, 0);
+        rig.loop.runner().execute({}, start);
+        rig.loop.runner().account(start + 9, 0);
     }
     const Statistics& statistics = rig.collected();
     for (const LoopMeasure measure : {wakeMeasure, responseMeasure, jitterMeasure})
@@ -65,10 +65,10 @@ void aTickWithoutATimeGivesNoWakeOrResponse() {
 void blocksAreTimedWhileAnyoneAsks() {
     Rig rig;
     rig.io("daq", "").block("a", "gain", "in=daq.ai0").block("b", "gain", "in=a.out").start().cycle(3);
-    Executor& executor = rig.loop.executor();
+    Runner& runner = rig.loop.runner();
     testOk1(rig.collected().total().blockTimes.cycles == 0);
     for (const bool on : {true, true, false, false}) {
-        executor.timeBlocks(on);
+        runner.timeBlocks(on);
         rig.cycle(2);
     }
     const BlockTimes& times = rig.collected().total().blockTimes;

@@ -76,7 +76,7 @@ public:
         loop.parameters().finishRestoring();
         loop.startDevices();
         loop.supervisor().setEnabled(enabled);
-        statistics = std::make_unique<Statistics>(loop.executor().intervals());
+        statistics = std::make_unique<Statistics>(loop.runner().intervals());
         return *this;
     }
 
@@ -86,8 +86,8 @@ public:
         for (int done = 0; done < count; ++done) {
             const Tick tick{now + period, missed};
             now += period * static_cast<Nanos>(1 + missed);
-            loop.executor().execute(tick, now + wake);
-            loop.executor().account(now + wake + exec, 0);
+            loop.runner().execute(tick, now + wake);
+            loop.runner().account(now + wake + exec, 0);
         }
     }
 

@@ -20,7 +20,7 @@ public:
     void record(Nanos duration) noexcept { pending_ = duration; }
 
 private:
-    friend class Executor;
+    friend class Runner;
     Nanos pending_ = noTime;
 };
 

@@ -23,7 +23,7 @@ struct Cycle {
     Nanos start = noTime;
     /// When the last write returned: this cycle's in afterCycle(), and the previous cycle's until then.
     Nanos end = noTime;
-    /// For afterCycle(), while the executor times blocks: the one that took longest. Null otherwise.
+    /// For afterCycle(), while the runner times blocks: the one that took longest. Null otherwise.
     const Node* slowestBlock = nullptr;
     Nanos slowestBlockTime = 0;
 };
@@ -74,7 +74,7 @@ protected:
 
 private:
     friend class Device;
-    friend class Executor;
+    friend class Runner;
     friend struct NodeEntry;
     Gate* gate_ = nullptr;
     std::string name_;

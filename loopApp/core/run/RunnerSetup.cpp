@@ -1,7 +1,7 @@
-// How an Executor turns a loop's nodes into flat lists.
+// How a Runner turns a loop's nodes into flat lists.
 #include <utility>
 
-#include "Executor.h"
+#include "Runner.h"
 
 namespace rtloop {
 namespace {
@@ -24,8 +24,8 @@ Interval emptyInterval(const NodeEntries& nodes, std::size_t signalCount) {
 
 } // namespace
 
-Executor::Executor(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
-                   ParameterFeed& feed)
+Runner::Runner(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
+               ParameterFeed& feed)
     : gate_(gate), feed_(feed), periodSeconds_(options.rate > 0 ? 1 / options.rate : 0), timeout_(options.timeout),
       maxMissed_(options.maxMissed), period_(options.period()), signals_(signals),
       intervals_(emptyInterval(nodes, signals.size())) {
@@ -46,7 +46,7 @@ Executor::Executor(const LoopOptions& options, NodeEntries& nodes, CycleVector<d
     chooseWarmSet(nodes);
 }
 
-void Executor::layOutPlan(NodeEntries& nodes) {
+void Runner::layOutPlan(NodeEntries& nodes) {
     // Gathered first, since a CycleVector that grows leaves gaps.
     std::vector<Block*> blocks;
     std::vector<Device*> devices;
@@ -70,7 +70,7 @@ void Executor::layOutPlan(NodeEntries& nodes) {
     blockDurations_.resize(blocks.size());
 }
 
-void Executor::chooseWarmSet(const NodeEntries& nodes) {
+void Runner::chooseWarmSet(const NodeEntries& nodes) {
     constexpr std::size_t virtualFunctions = 20 * sizeof(void*);
     const auto addStart = [this](const void* first, std::size_t bytes) {
         warmSet_.add(first, std::min(bytes, mostOfOne));
@@ -101,7 +101,7 @@ void Executor::chooseWarmSet(const NodeEntries& nodes) {
     }
 }
 
-Executor::Program Executor::surrenderProgram() {
+Runner::Program Runner::surrenderProgram() {
     Program program{{blocks_.begin(), blocks_.end()},
                     std::exchange(afterCycle_, {}),
                     std::exchange(observers_, {}),

@@ -1,4 +1,4 @@
-#include "Executor.h"
+#include "Runner.h"
 
 #include <utility>
 
@@ -17,8 +17,8 @@ void increment(std::atomic<unsigned>& counter) noexcept {
 } // namespace
 
 // The wait and the cycle are one function, so that a cycle starts in code that has only just run.
-[[gnu::hot, gnu::flatten]] void Executor::run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock,
-                                              const std::atomic<bool>& stop) noexcept {
+[[gnu::hot, gnu::flatten]] void Runner::run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock,
+                                            const std::atomic<bool>& stop) noexcept {
     while (RTLOOP_USUALLY(!stop.load(std::memory_order_relaxed))) {
         Tick tick;
         const Nanos start = timer.wait(tick, [this] { warmSet_.fetch(); });
@@ -32,7 +32,7 @@ void increment(std::atomic<unsigned>& counter) noexcept {
     }
 }
 
-[[gnu::hot, gnu::flatten]] void Executor::runTriggered(CounterClock<>& clock, const std::atomic<bool>& stop) noexcept {
+[[gnu::hot, gnu::flatten]] void Runner::runTriggered(CounterClock<>& clock, const std::atomic<bool>& stop) noexcept {
     while (RTLOOP_USUALLY(!stop.load(std::memory_order_relaxed))) {
         Tick tick;
         const Io::Waited waited = trigger_->waitForTick(tick);
@@ -49,7 +49,7 @@ void increment(std::atomic<unsigned>& counter) noexcept {
     }
 }
 
-void Executor::execute(const Tick& tick, Nanos start) noexcept {
+void Runner::execute(const Tick& tick, Nanos start) noexcept {
     if (RTLOOP_RARELY(!markers_.empty()))
         mark(true);
     feed_.takeFromRt();
@@ -78,23 +78,23 @@ void Executor::execute(const Tick& tick, Nanos start) noexcept {
         goSafe(start);
 }
 
-[[gnu::noinline]] void Executor::mark(bool high) noexcept {
+[[gnu::noinline]] void Runner::mark(bool high) noexcept {
     for (Device* marker : markers_)
         marker->mark(high);
 }
 
-[[gnu::noinline]] void Executor::goSafe(Nanos now) noexcept {
+[[gnu::noinline]] void Runner::goSafe(Nanos now) noexcept {
     for (Device* device : plan_)
         device->goSafe(rampSeconds(now));
 }
 
-[[gnu::noinline]] void Executor::followIrregularTick() noexcept {
+[[gnu::noinline]] void Runner::followIrregularTick() noexcept {
     const Tick tick{cycle_.due, cycle_.missed};
     cycle_.dt = timeStep(tick, cycle_.start);
     checkLateness(tick, cycle_.start);
 }
 
-[[gnu::cold, gnu::noinline]] void Executor::startAfresh() noexcept {
+[[gnu::cold, gnu::noinline]] void Runner::startAfresh() noexcept {
     timesCleared_ = gate_.timesCleared();
     for (const SavedState& state : savedStates_)
         std::copy(state.initial.begin(), state.initial.end(), static_cast<char*>(state.place));
@@ -105,7 +105,7 @@ void Executor::execute(const Tick& tick, Nanos start) noexcept {
         previousStart_ = previousTick_ = noTime;
 }
 
-double Executor::timeStep(const Tick& tick, Nanos start) noexcept {
+double Runner::timeStep(const Tick& tick, Nanos start) noexcept {
     const double nominal = periodSeconds_ * static_cast<double>(1 + tick.missed);
     if (!trigger_ || (tick.due == noTime && period_ != 0))
         return nominal;
@@ -115,7 +115,7 @@ double Executor::timeStep(const Tick& tick, Nanos start) noexcept {
     return std::max(previous == noTime ? nominal : toSeconds(newest - previous), toSeconds(1));
 }
 
-void Executor::checkLateness(const Tick& tick, Nanos start) noexcept {
+void Runner::checkLateness(const Tick& tick, Nanos start) noexcept {
     missedInARow_ = tick.missed ? missedInARow_ + tick.missed : 0;
     if (maxMissed_ != 0 && missedInARow_ >= maxMissed_)
         gate_.trip(missedInARow_, " ticks were missed in a row, and maxMissed is ", maxMissed_);
@@ -125,7 +125,7 @@ void Executor::checkLateness(const Tick& tick, Nanos start) noexcept {
                    toSeconds(timeout_), " s");
 }
 
-inline void Executor::step(Block& block) noexcept {
+inline void Runner::step(Block& block) noexcept {
     try {
         block.step(cycle_);
     } catch (const std::exception& error) {
@@ -135,7 +135,7 @@ inline void Executor::step(Block& block) noexcept {
     }
 }
 
-[[gnu::noinline]] void Executor::runBlocksTimed() noexcept {
+[[gnu::noinline]] void Runner::runBlocksTimed() noexcept {
     Nanos before = MonotonicClock::now();
     for (std::size_t index = 0; index < blocks_.size(); ++index) {
         step(*blocks_[index]);
@@ -148,7 +148,7 @@ inline void Executor::step(Block& block) noexcept {
     }
 }
 
-bool Executor::driveOutputs() noexcept {
+bool Runner::driveOutputs() noexcept {
     if (RTLOOP_RARELY(!cycle_.enabled))
         return false;
     for (const Actuator* actuator : driven_) {
@@ -164,17 +164,17 @@ bool Executor::driveOutputs() noexcept {
     return true;
 }
 
-[[gnu::cold, gnu::noinline]] void Executor::refuseNonFinite() noexcept {
+[[gnu::cold, gnu::noinline]] void Runner::refuseNonFinite() noexcept {
     for (Device* device : plan_)
         device->refuseNonFinite();
 }
 
 /// A stall does not count in full, or a ramp would make up for it with a step.
-double Executor::rampSeconds(Nanos now) const noexcept {
+double Runner::rampSeconds(Nanos now) const noexcept {
     return previousPass_ == noTime ? 0 : toSeconds(std::clamp<Nanos>(now - previousPass_, 0, 2 * longestWait));
 }
 
-[[gnu::noinline]] void Executor::account(Nanos end, Nanos wakeMargin) noexcept {
+[[gnu::noinline]] void Runner::account(Nanos end, Nanos wakeMargin) noexcept {
     if (!markers_.empty())
         mark(false);
     cycle_.end = end;
@@ -209,7 +209,7 @@ double Executor::rampSeconds(Nanos now) const noexcept {
     finishPass();
 }
 
-[[gnu::noinline]] void Executor::idle(Nanos now) noexcept {
+[[gnu::noinline]] void Runner::idle(Nanos now) noexcept {
     feed_.takeFromRt();
     // Again and again: a clocked output may be holding the last safe write for an edge that never comes.
     if (!gate_.isOpen()) {
@@ -223,7 +223,7 @@ double Executor::rampSeconds(Nanos now) const noexcept {
     finishPass();
 }
 
-void Executor::recordLatest(Interval& interval) noexcept {
+void Runner::recordLatest(Interval& interval) noexcept {
     interval.hasLatest = true;
     interval.latest.tick = cycle_.tick;
     interval.latest.start = cycle_.start;
@@ -232,7 +232,7 @@ void Executor::recordLatest(Interval& interval) noexcept {
     std::copy(signals_.begin(), signals_.end(), interval.latest.signals.begin());
 }
 
-void Executor::finishPass() noexcept {
+void Runner::finishPass() noexcept {
     const auto isSettled = [](const Device* device) { return device->settled(); };
     settled_.store(std::all_of(plan_.begin(), plan_.end(), isSettled), std::memory_order_release);
     increment(passCount_);

@@ -11,7 +11,7 @@
 namespace rtloop {
 
 /// The cycle. Its parts are given their times, so that a test can call them with a clock of its own.
-class Executor : public InCycleMemory {
+class Runner : public InCycleMemory {
 public:
     using Devices = std::deque<Device, CycleAllocator<Device>>;
     struct SavedState {
@@ -26,8 +26,8 @@ public:
         std::vector<SavedState> states;
     };
 
-    Executor(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
-             ParameterFeed& feed);
+    Runner(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
+           ParameterFeed& feed);
 
     /// The loop thread's life between start-up and shutdown, on a timer or with a trigger.
     void run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock, const std::atomic<bool>& stop) noexcept;
