@@ -6,7 +6,7 @@ import random
 import signal
 import subprocess
 import time
-from concurrent.futures import ThreadPoolRunner
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -81,7 +81,7 @@ def test_200_starts_and_exits(tmp_path):
         (folder / "st.cmd").write_text(f"on error break\n{PREAMBLE}{loop}{ending}")
         return sum(run_once(folder, board, environment, *run) for run in runs[number::SERIES])
 
-    with ThreadPoolRunner(SERIES) as pool:
+    with ThreadPoolExecutor(SERIES) as pool:
         made_safe = sum(pool.map(run_series, range(SERIES)))
     assert made_safe >= sum(moment in MOMENTS[2:] for _, moment, _ in runs)
 

@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolRunner
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import build
@@ -133,7 +133,7 @@ def main() -> int:
     groups = [list(group) for _, group in itertools.groupby(sorted(sources, key=kind), key=kind)]
 
     print(f"{'Formatting' if options.fix else 'Linting'} {len(native)} C and C++ and {len(python)} Python files.")
-    with ThreadPoolRunner(1 if options.fix else len(build.CPUS)) as pool:
+    with ThreadPoolExecutor(1 if options.fix else len(build.CPUS)) as pool:
         verdicts = [pool.map(passes, commands), pool.map(functools.partial(are_tidy, clang_tidy), groups)]
         return 0 if all(list(itertools.chain(*verdicts))) else 1
 

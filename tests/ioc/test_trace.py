@@ -9,7 +9,7 @@ import signal
 import struct
 import threading
 import time
-from concurrent.futures import ThreadPoolRunner
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -36,7 +36,7 @@ def on_loop_cpu(action):
         os.sched_setaffinity(0, {build.LOOP_CPU})
         return action()
 
-    with ThreadPoolRunner(1) as thread:
+    with ThreadPoolExecutor(1) as thread:
         return thread.submit(pinned).result()
 
 
