@@ -6,12 +6,14 @@
 #include <iocInit.h>
 
 #include <mcoreHost.h>
+#include <mcorePlacement.h>
 
+#include <rtloop/options/Error.h>
 #include <rtloop/options/Names.h>
 #include <rtloop/options/Numbers.h>
 
+#include "ChosenCpu.h"
 #include "Command.h"
-#include "LoopThread.h"
 #include "Termination.h"
 
 namespace rtloop::nrm {

@@ -1,6 +1,8 @@
 #include "SamplerOptions.h"
 
-#include "LoopThread.h"
+#include <rtloop/options/Error.h>
+
+#include "ChosenCpu.h"
 
 namespace rtloop {
 

@@ -6,16 +6,6 @@
 
 namespace rtloop {
 
-int chosenCpu(const LoopOptions& options) {
-    if (!options.cpu)
-        return -1;
-    const int cpu = *options.cpu == LoopOptions::lastCpu ? mcore::startingCpus().last() : *options.cpu;
-    if (!mcore::usableCpus().contains(cpu))
-        throw Error("cpu=" + std::to_string(cpu) + ": this host has no such CPU, or does not let the IOC use it. " +
-                    "Accepted: " + mcore::usableCpus().text() + ", or last.");
-    return cpu;
-}
-
 LoopThread::LoopThread(Loop& loop)
     : loop_(loop), cpu_(chosenCpu(loop.options())),
       thread_("loop-" + loop.name(), loop.options().priority.value_or(LoopOptions::defaultPriority), [this] {

@@ -3,13 +3,11 @@
 #include <mcorePlacement.h>
 #include <mcoreSettings.h>
 
+#include "ChosenCpu.h"
 #include "Loop.h"
 #include "Thread.h"
 
 namespace rtloop {
-
-/// The CPU that the options name, or -1. Throws Error if no thread can be pinned there.
-int chosenCpu(const LoopOptions& options);
 
 /// The thread loop-<name>. Thread rules place it first, and the options that were given then override them,
 /// also when mcoreThreadRulesApply comes later.
