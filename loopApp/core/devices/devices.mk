@@ -1,6 +1,6 @@
 SRC_DIRS += $(TOP)/loopApp/core/devices
 
-rtloop_SRCS += Exchange.cpp
+rtloop_SRCS += Exchange.cpp Probes.cpp
 NODES += ReceiveIo SendIo SimIo
 
 # For a few channels, the set-up of a vectorised loop costs more than the loop.

@@ -45,6 +45,15 @@ std::vector<GpioChip> listGpioChips() {
     return chips;
 }
 
+std::vector<std::string> describeGpioChips() {
+    std::vector<std::string> lines;
+    for (const GpioChip& chip : listGpioChips())
+        lines.push_back(chip.error ? "chip=" + chip.path + ": " + std::strerror(chip.error)
+                                   : "chip=" + chip.label + ": " + chip.path + ", " + std::to_string(chip.lineCount) +
+                                         " lines");
+    return lines;
+}
+
 GpioChip findGpioChip(const std::string& wanted) {
     if (wanted.find('/') != std::string::npos || access(("/dev/" + wanted).c_str(), F_OK) == 0) {
         GpioChip chip = describe(wanted.find('/') == std::string::npos ? "/dev/" + wanted : wanted);

@@ -17,6 +17,9 @@ struct GpioChip {
 
 std::vector<GpioChip> listGpioChips();
 
+/// A line for each, for loopProbe.
+std::vector<std::string> describeGpioChips();
+
 /// Takes a label, a name or a path. Throws Error, with the chips that there are.
 GpioChip findGpioChip(const std::string& wanted);
 

@@ -1,5 +1,6 @@
 #include <rtloop/engine/Claim.h>
 #include <rtloop/engine/Io.h>
+#include <rtloop/io/probe/Probe.h>
 
 #include "GpioLines.h"
 
@@ -177,5 +178,6 @@ class GpioIo final : public Io {
 };
 
 RTLOOP_NODE_TYPE(GpioIo, "gpio", "Lines of a Linux GPIO chip. An edge on the first input can clock the loop.");
+RTLOOP_PROBE("gpio", describeGpioChips);
 
 } // namespace rtloop

@@ -1,12 +1,7 @@
-#include <cstring>
-#include <map>
-
 #include <epicsStdio.h>
 
-#include <rtloop/io/probe/Probe.h>
-
 #include "Command.h"
-#include "GpioChip.h"
+#include "Probes.h"
 #include "SelfTest.h"
 
 #include <epicsExport.h>
@@ -14,21 +9,15 @@
 namespace rtloop {
 namespace {
 
-std::vector<std::string> describeGpioChips() {
-    std::vector<std::string> lines;
-    for (const GpioChip& chip : listGpioChips())
-        lines.push_back(chip.error ? "chip=" + chip.path + ": " + std::strerror(chip.error)
-                                   : "chip=" + chip.label + ": " + chip.path + ", " + std::to_string(chip.lineCount) +
-                                         " lines");
-    return lines;
+std::vector<std::string> notLinked() {
+    return {"not in this IOC: it needs the library rtloopDevices, built with this device's switch (WITH_GPIO, "
+            "WITH_COMEDI or WITH_DAQMX) set to YES in configure/CONFIG_SITE.local"};
 }
 
-std::vector<std::string> withoutComedi() {
-    return {"not in this build: set WITH_COMEDI = YES in configure/CONFIG_SITE.local"};
-}
-
-std::map<std::string, ListDevices>& probes() {
-    static std::map<std::string, ListDevices> byType{{"gpio", describeGpioChips}, {"comedi", withoutComedi}};
+std::map<std::string, ListDevices> probes() {
+    std::map<std::string, ListDevices> byType = registeredProbes();
+    for (const char* type : {"comedi", "daqmx", "gpio"})
+        byType.emplace(type, notLinked);
     return byType;
 }
 
@@ -72,11 +61,6 @@ void rtloopProbeRegister() {
 }
 
 } // namespace
-
-bool registerProbe(const char* type, ListDevices list) {
-    probes()[type] = list;
-    return true;
-}
 
 extern "C" {
 epicsExportRegistrar(rtloopProbeRegister);
