@@ -10,6 +10,8 @@
 #include "TraceInstance.h"
 #include "VerdictLog.h"
 
+#include <epicsExport.h>
+
 namespace rtloop {
 namespace {
 
@@ -20,7 +22,17 @@ constexpr Nanos readPeriod = 40 * millisecond;
 /// Events pile up while no cycle ends.
 constexpr std::size_t mostEvents = 200000;
 
+void rtloopTraceRegister() {
+    LoopExtension::add([](const std::string& loopName, PvTable& table) -> std::unique_ptr<LoopExtension> {
+        return std::make_unique<LoopTrace>(loopName, table);
+    });
+}
+
 } // namespace
+
+extern "C" {
+epicsExportRegistrar(rtloopTraceRegister);
+}
 
 /// From Trace on to Trace off.
 class LoopTrace::Session {

@@ -1,23 +1,23 @@
 #pragma once
 
 #include "LateWatch.h"
+#include "LoopExtension.h"
 #include "Runner.h"
 #include "Thread.h"
 
 namespace rtloop {
 
 /// A loop's Trace PVs, and the thread trace-<name> that explains its late cycles while Trace is on.
-class LoopTrace {
+class LoopTrace final : public LoopExtension {
 public:
     LoopTrace(std::string loopName, PvTable& table);
-    ~LoopTrace();
+    ~LoopTrace() override;
 
-    /// Before the first cycle.
-    void attach(Runner& runner);
-    /// For the publisher, while the loop thread runs: follows the Trace PV.
-    void update(pid_t loopThread, int loopCpu);
-    /// Ends the thread and removes the tracefs instance. Not at the same time as update().
-    void stop();
+    void attach(Runner& runner) override;
+    /// Follows the Trace PV.
+    void update(pid_t loopThread, int loopCpu) override;
+    /// Ends the thread and removes the tracefs instance.
+    void stop() override;
 
 private:
     /// In the order of the states of Trace_RBV.

@@ -21,7 +21,7 @@ void warnNotRealtime(const std::string& loopName, const std::string& reason) {
 } // namespace
 
 HostedLoop::HostedLoop(const std::string& name)
-    : port_(Port::create(name)), trace_(name, port_.table()), pvs_(port_.table()) {
+    : port_(Port::create(name)), extensions_(LoopExtension::makeAll(name, port_.table())), pvs_(port_.table()) {
     port_.onUpdate([this] { return update(); });
 }
 
@@ -63,7 +63,8 @@ void HostedLoop::close() {
     });
     loop_->supervisor().inhibit("the IOC has not started");
     pvs_.attach(*loop_);
-    trace_.attach(loop_->runner());
+    for (const auto& extension : extensions_)
+        extension->attach(loop_->runner());
     nodePvs_ = std::make_unique<NodePvs>(port_.table(), *loop_);
 }
 
@@ -111,7 +112,8 @@ Nanos HostedLoop::update() {
     whyNotRealtime_ = realtime_->whyNot();
     pvs_.showRealtime(whyNotRealtime_);
     updateInhibit();
-    trace_.update(thread_->id(), thread_->cpu());
+    for (const auto& extension : extensions_)
+        extension->update(thread_->id(), thread_->cpu());
 
     const auto [latest, fresh] = pvs_.publish();
     nodePvs_->publish(latest, fresh);
@@ -190,7 +192,8 @@ void HostedLoop::stop() {
         if (loop_)
             loop_->closeDevices();
     }
-    trace_.stop();
+    for (const auto& extension : extensions_)
+        extension->stop();
 }
 
 } // namespace rtloop

@@ -2,8 +2,8 @@
 
 #include <mcoreHost.h>
 
+#include "LoopExtension.h"
 #include "LoopPvs.h"
-#include "LoopTrace.h"
 #include "NodePvs.h"
 #include "Port.h"
 #include "RealtimeCheck.h"
@@ -54,7 +54,8 @@ private:
     Port& port_;
     std::string whyInvalid_;
     std::unique_ptr<Loop> loop_;
-    LoopTrace trace_; // before pvs_, which keeps nodes from taking the names that it finds
+    /// Before pvs_, which keeps nodes from taking the names that it finds.
+    std::vector<std::unique_ptr<LoopExtension>> extensions_;
     LoopPvs pvs_;
     std::unique_ptr<NodePvs> nodePvs_;
 
