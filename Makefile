@@ -12,12 +12,15 @@ ifneq ($(filter $(WORKFLOW_GOALS),$(MAKECMDGOALS))$(if $(HAVE_BASE),,no-base),)
 else
   include $(TOP)/configure/CONFIG
 
-  DIRS = configure mcoreApp loopApp db iocBoot tests
+  DIRS = configure mcoreApp loopApp nrmApp samplerApp loopApp/bundle db iocBoot tests
   mcoreApp_DEPEND_DIRS = configure
   loopApp_DEPEND_DIRS = mcoreApp
+  nrmApp_DEPEND_DIRS = loopApp
+  samplerApp_DEPEND_DIRS = loopApp
+  loopApp/bundle_DEPEND_DIRS = nrmApp samplerApp
   db_DEPEND_DIRS = configure
-  iocBoot_DEPEND_DIRS = loopApp
-  tests_DEPEND_DIRS = loopApp
+  iocBoot_DEPEND_DIRS = loopApp/bundle
+  tests_DEPEND_DIRS = loopApp/bundle
 
   include $(TOP)/configure/RULES_TOP
 endif

@@ -4,6 +4,7 @@ import functools
 import os
 import platform
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ TOP = Path(__file__).resolve().parents[2]
 ARCH = os.environ.get("EPICS_HOST_ARCH", f"linux-{platform.machine()}")
 BASE = Path(os.environ.get("RTLOOP_BASE", TOP / ".env/build/epics"))
 BASE_BIN = BASE / "bin" / ARCH
+LIBRARIES = TOP / "lib" / ARCH
 LOOP_IOC = TOP / "bin" / ARCH / "loopIoc"
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -21,6 +23,15 @@ LOOP_CPU = CPUS[-1]
 def built(folder: str, name: str) -> Path:
     """A program or library that tests/<folder>/Makefile builds."""
     return TOP / "tests" / folder / f"O.{ARCH}" / name
+
+
+def binutil(name: str) -> str | Path:
+    """A program such as nm: the host's, or the one that came with the compiler."""
+    return shutil.which(name) or next((BASE.parent / "bin").glob(f"*-{name}"))
+
+
+def compiler() -> str | Path:
+    return next((BASE.parent / "bin").glob("*-conda-*-g++"), "c++")
 
 
 def has_asyn() -> bool:

@@ -1,38 +1,46 @@
-"""What the sources may include: dependencies point one way, and real-time code cannot reach for a lock or a print."""
+"""The borders that the build does not hold: those within the core, and around real-time code. And what it has linked."""
 
 import re
+import subprocess
 
 import pytest
 
 from harness import build
 
 LOOP_APP = build.TOP / "loopApp"
+CORE = LOOP_APP / "core"
+# A part is a folder of the core, with the folder of the same name under api/rtloop.
+PARTS = {path.name: path.parent.name for path in CORE.rglob("*.h")}
+ENGINE = set(PARTS.values()) - {"blocks", "devices", "table"}
 MAY_INCLUDE = {
     "rt": {"rt"},
     "options": {"options"},
     "pv": {"rt", "options", "pv"},
-    "engine": {"rt", "options", "pv", "engine"},
     "table": {"options", "table"},
-    "blocks": {"rt", "options", "pv", "engine", "table", "blocks"},
-    "io/sim": {"rt", "options", "engine"},
-    "io/gpio": {"rt", "options", "engine", "io"},
+    "engine": {"rt", "options", "pv", "engine"},
+    "graph": ENGINE - {"run"},
+    "run": ENGINE,
+    "devices": ENGINE | {"devices"},
 }
 # Whatever of these runs after start-up runs in the loop thread.
 REAL_TIME = [
-    "rt/*",
-    "engine/Runner.*",
-    "engine/Device.*",
-    "engine/ParameterFeed.*",
-    "engine/BlockTimes.h",
-    "engine/Gate.h",
+    "core/**/rt/*",
+    "core/run/Runner.*",
+    "core/run/Device.*",
+    "core/**/ParameterFeed.*",
+    "core/**/BlockTimes.h",
+    "core/**/Gate.h",
+    "core/blocks/*Block.cpp",
+    "core/devices/*Io.cpp",
+    "lang/*Block.cpp",
+    "devices/*/*Io.cpp",
 ]
-REAL_TIME += ["blocks/*Block.cpp", "io/*/*Io.cpp"]
 BLOCKS_OR_PRINTS = re.compile(
     r"^(mutex|shared_mutex|condition_variable|future|thread|pthread\.h|semaphore\.h|iostream|cstdio|stdio\.h"
     r"|errlog\.h|epics(Mutex|Event|Thread|Stdio|Guard)\.h|db[A-Z]\w*\.h|asyn\w*\.h|rtloop/pv/Mutex\.h)$"
 )
-# The calc block uses the expression language of Base's libCom, which neither locks nor allocates.
-EPICS_HEADERS_ALLOWED = {"postfix.h"}
+# It prints only where it refuses a block, as its library is loaded.
+EXCEPTIONS = {("CBlock.cpp", "cstdio")}
 
 
 def includes(pattern):
@@ -41,16 +49,25 @@ def includes(pattern):
     return [(s.name, header) for s in sources for header in re.findall(r'#include [<"](.+)[>"]', s.read_text())]
 
 
-@pytest.mark.parametrize("folder", MAY_INCLUDE)
-def test_a_layer_knows_only_those_below_it_and_nothing_of_epics(folder):
+@pytest.mark.parametrize("part", MAY_INCLUDE)
+def test_a_part_of_the_core_knows_only_those_below_it(part):
     def is_forbidden(header):
-        if header.startswith("rtloop/"):
-            return header.split("/")[1] not in MAY_INCLUDE[folder]
-        return (build.BASE / "include" / header).exists() and header not in EPICS_HEADERS_ALLOWED
+        return PARTS.get(header.split("/")[-1], part) not in MAY_INCLUDE[part]
 
-    assert [(source, header) for source, header in includes(f"{folder}/*") if is_forbidden(header)] == []
+    assert [(source, header) for source, header in includes(f"core/**/{part}/*") if is_forbidden(header)] == []
+
+
+@pytest.mark.parametrize(
+    ("library", "allowed"), [("rtloopCore", set()), ("rtloopNrm", set()), ("rtloopLang", {"rtloopCore", "Com"})]
+)
+def test_the_lowest_libraries_load_without_an_ioc(library, allowed):
+    loaded = subprocess.check_output(["ldd", build.LIBRARIES / f"lib{library}.so"], text=True)
+    of_epics = {
+        path.stem for folder in (build.LIBRARIES, build.BASE / "lib" / build.ARCH) for path in folder.glob("*.so")
+    }
+    assert set(re.findall(r"^\s*(lib\w+)\.so", loaded, re.MULTILINE)) & of_epics == {f"lib{name}" for name in allowed}
 
 
 @pytest.mark.parametrize("pattern", REAL_TIME)
 def test_real_time_sources_include_nothing_that_blocks_or_prints(pattern):
-    assert [(source, header) for source, header in includes(pattern) if BLOCKS_OR_PRINTS.match(header)] == []
+    assert {(source, header) for source, header in includes(pattern) if BLOCKS_OR_PRINTS.match(header)} <= EXCEPTIONS

@@ -6,7 +6,7 @@ CALLS = {"address": b"__asan_init", "thread": b"__tsan_init", "undefined": b"__u
 
 
 def test_the_libraries_have_the_sanitizers_that_the_build_names():
-    for name in ("rtloop", "rtloopNrm", "mcoreutils"):
-        library = (build.TOP / "lib" / build.ARCH / f"lib{name}.so").read_bytes()
+    for name in ("rtloopCore", "rtloopIoc", "rtloopSampler", "rtloopNrm", "mcoreutils"):
+        library = (build.LIBRARIES / f"lib{name}.so").read_bytes()
         found = {sanitizer for sanitizer, call in CALLS.items() if call in library}
         assert found == CALLS.keys() & build.sanitizers().split(",")

@@ -1,6 +1,7 @@
 """The set-up and the top Makefile, in a copy of the tree, with a stand-in for the conda tool."""
 
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -19,7 +20,7 @@ mkdir -p "$4/half-made"
 class Checkout:
     def __init__(self, folder):
         self.top = folder / "rtloop"
-        for part in ("configure", "db", "mcoreApp", "loopApp"):
+        for part in ("configure", "db", "mcoreApp", "loopApp", "nrmApp", "samplerApp"):
             shutil.copytree(
                 build.TOP / part, self.top / part, ignore=shutil.ignore_patterns("O.*", "*.local", "*.conda", "__*")
             )
@@ -89,6 +90,26 @@ def test_with_a_sites_base_nothing_is_downloaded_and_db_survives_cleaning(checko
         assert result.returncode == 0, result.stdout + result.stderr
     assert sorted(path.name for path in (checkout.top / "db").iterdir()) == templates
     assert checkout.installer_calls == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "below", "above"),
+    [
+        ("loopApp/core/run", ["rtloop/engine/Gate.h"], ["epicsTypes.h", "mcoreCpuSet.h", "Termination.h"]),
+        ("loopApp/ioc/host", ["epicsTypes.h", "mcoreCpuSet.h", "Termination.h"], ["Verdict.h", "rtloop/nrm/nrm.h"]),
+        ("samplerApp/src", ["TraceEvent.h", "Termination.h"], ["Verdict.h", "LoopThread.h"]),
+    ],
+)
+def test_a_new_source_finds_only_the_headers_below_it(checkout, folder, below, above):
+    (checkout.top / "configure/RELEASE.local").write_text(f"EPICS_BASE = {build.BASE}\n")
+    lines = [f'#if __has_include("{header}")\n#warning finds {header}\n#endif\n' for header in below + above]
+    (checkout.top / folder / "Stray.cpp").write_text("".join(lines))
+    objects = checkout.top / folder.split("/")[0] / f"O.{build.ARCH}"
+    objects.mkdir()
+    as_base_does = ["-C", objects, "-f", "../Makefile", "TOP=../..", f"T_A={build.ARCH}"]
+    result = checkout.make(*as_base_does, "PRECOMPILED=cerrno", "INC=", "Stray.o", EPICS_HOST_ARCH=build.ARCH)
+    assert result.returncode == 0, result.stderr
+    assert set(re.findall(r"#warning finds (\S+)", result.stderr)) == set(below)
 
 
 PRODUCTS = ("bin/linux/loopIoc", "loopApp/O.linux/a.o", "iocBoot/iocLoop/envPaths", ".env/build/x", "db/O.Common/x")

@@ -1,13 +1,11 @@
 """The names in what the build installs: templates, device support, libraries, headers and C symbols."""
 
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 
 from harness import build
 
-LIBRARIES = build.TOP / "lib" / build.ARCH
 PUBLIC_HEADERS = build.TOP / "docs/reference/compatibility.md"
 # All that the build with asyn adds
 WITH_ASYN = {"library rtloopAsyn", "dbd rtloopAsyn.dbd"}
@@ -34,19 +32,15 @@ def databases() -> Iterator[str]:
 
 
 def support() -> Iterator[str]:
-    for name in ("rtloop.dbd", "mcoreutils.dbd", "loopIoc.dbd"):
-        if (build.TOP / "dbd" / name).exists():
-            yield f"dbd {name}"
+    yield from (f"dbd {path.name}" for path in (build.TOP / "dbd").glob("*.dbd"))
     text = (build.TOP / "dbd/loopIoc.dbd").read_text()
     for kind, device in re.findall(r'device\((\w+),[^"]*"((?:rtloop|nrm|mcore)\w*)"\)', text):
         yield f"dtyp {device} {kind}"
-    yield from (f"library {path.stem.removeprefix('lib')}" for path in LIBRARIES.glob("lib*.a"))
+    yield from (f"library {path.stem.removeprefix('lib')}" for path in build.LIBRARIES.glob("lib*.a"))
     if build.LOOP_IOC.exists():
         yield "program loopIoc"
     if not build.has_asyn():
         yield from WITH_ASYN
-    elif (build.TOP / "dbd/rtloopAsyn.dbd").exists():
-        yield "dbd rtloopAsyn.dbd"
 
 
 def _c_declarations(header: str, text: str) -> Iterator[str]:
@@ -61,8 +55,8 @@ def _c_declarations(header: str, text: str) -> Iterator[str]:
 
 
 def _defined_functions() -> set[tuple[str, str]]:
-    nm = shutil.which("nm") or next((build.BASE.parent / "bin").glob("*-nm"))
-    listing = subprocess.run([nm, "-gA", *LIBRARIES.glob("lib*.a")], capture_output=True, text=True, check=True).stdout
+    command = [build.binutil("nm"), "-gA", *build.LIBRARIES.glob("lib*.a")]
+    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return set(re.findall(rf"/lib(\w+)\.a:\S* T ({C_NAME})$", listing, re.MULTILINE))
 
 

@@ -1,1 +1,1 @@
-UNIT_TESTS += traceTest
+UNIT_TESTS += $(call with,TRACE,traceTest)

@@ -1,3 +1,0 @@
-SRC_DIRS += $(TOP)/loopApp/core/rt
-
-rtloop_SRCS += FixedText.cpp Histogram.cpp

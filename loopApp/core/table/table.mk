@@ -1,3 +1,0 @@
-SRC_DIRS += $(TOP)/loopApp/core/table
-
-rtloop_SRCS += Table.cpp TextFile.cpp

@@ -1,3 +1,0 @@
-SRC_DIRS += $(TOP)/loopApp/devices/board
-
-rtloop_SRCS += Board.cpp VendorLibrary.cpp

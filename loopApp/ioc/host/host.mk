@@ -1,3 +1,0 @@
-SRC_DIRS += $(TOP)/loopApp/ioc/host
-
-rtloop_SRCS += $(notdir $(wildcard $(TOP)/loopApp/ioc/host/*.cpp))

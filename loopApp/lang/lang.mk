@@ -1,3 +1,0 @@
-SRC_DIRS += $(TOP)/loopApp/lang
-
-NODES += CalcBlock

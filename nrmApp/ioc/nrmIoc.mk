@@ -1,4 +1,0 @@
-SRC_DIRS += $(TOP)/nrmApp/ioc
-
-rtloop_SRCS += NrmCommands.cpp NrmNetwork.cpp NrmPvs.cpp NrmRecords.cpp
-rtloop_DBD += rtloopNrmSupport.dbd

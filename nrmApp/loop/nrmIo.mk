@@ -1,3 +1,0 @@
-SRC_DIRS += $(TOP)/nrmApp/loop
-
-NODES += NrmIo
