@@ -2,7 +2,6 @@
 # Goals: aarch64, armhf, armv6. It is not called Makefile, since the EPICS build would take that for one of its own.
 
 TOP = ../..
-LOOPAPP = $(TOP)/loopApp
 UNIT = $(TOP)/tests/unit
 THIS := $(firstword $(MAKEFILE_LIST))
 
@@ -32,17 +31,18 @@ QEMU = $(QEMU_$(TARGET))
 CXX = $(TRIPLE)-g++
 O = O.cross/$(TARGET)
 
-ifeq ($(if $(QEMU),$(shell command -v $(CXX) >/dev/null && command -v $(firstword $(QEMU))),native),)
+ifeq ($(shell command -v $(CXX) >/dev/null && command -v $(firstword $(QEMU))),)
   $(error This needs $(CXX) and $(firstword $(QEMU)). On Debian: apt-get install g++-$(TRIPLE) qemu-user)
 endif
 
-# The sources and tests come from the fragments of the EPICS build.
-PARTS = rt options table pv engine blocks blocks/echo capture io/sim nrm nrm/protection
-NEED_BASE = CalcBlock CaptureLabels
+# The sources, their flags and the tests come from the EPICS build.
+include $(TOP)/configure/CONFIG_SITE $(TOP)/configure/LAYERS
+FOLDERS := $(call foldersOf,rtloopCore rtloopCapture) $(TOP)/nrmApp/api $(TOP)/nrmApp/station
+NEED_BASE = CaptureLabels
 TEST_FOLDERS = $(filter-out mcore sampler,$(notdir $(patsubst %/,%,$(wildcard $(UNIT)/*/))))
-include $(wildcard $(PARTS:%=$(LOOPAPP)/%/*.mk) $(TEST_FOLDERS:%=$(UNIT)/%/*.mk))
-SOURCES = $(filter-out $(NEED_BASE),$(sort $(basename $(rtloop_SRCS) $(rtloopNrm_SRCS)) $(NODES)))
-vpath %.cpp $(SRC_DIRS) $(TEST_FOLDERS:%=$(UNIT)/%)
+include $(wildcard $(FOLDERS:%=%/*.mk) $(TEST_FOLDERS:%=$(UNIT)/%/*.mk))
+SOURCES := $(filter-out $(NEED_BASE),$(basename $(call sourcesOf,$(FOLDERS))))
+vpath %.cpp $(FOLDERS) $(TEST_FOLDERS:%=$(UNIT)/%)
 
 # To be quick, only what has code for one processor, or is slow to emulate, is optimised. The rest is joined into two files.
 # CROSS="OPT=-O2" optimises everything.
@@ -51,18 +51,18 @@ OPTIMISED = KernelsScalar KernelsVector NrmCrc NrmMemory
 JOINED_nrm = $(filter-out $(OPTIMISED),$(filter Nrm%,$(SOURCES)))
 JOINED_loop = $(filter-out $(OPTIMISED) $(JOINED_nrm),$(SOURCES))
 COMPILE = $(CXX) -std=c++17 $(OPT) -Wall -Wextra -Werror -Wno-psabi -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fPIC -pthread \
-    $(if $(QEMU),-DRTLOOP_EMULATED) -pipe -I$(O) -Iinclude -I$(UNIT)/support $(SRC_DIRS:%=-I%)
+    -DRTLOOP_EMULATED -pipe -Iinclude -I$(UNIT)/support $(FOLDERS:%=-I%)
 
 .PHONY: tests refusal vectors withoutNeon $(UNIT_TESTS)
 tests: $(UNIT_TESTS) vectors $(if $(filter armhf,$(TARGET)),withoutNeon)
 
-$(shell mkdir -p $(O) && ln -sfn $(TOP)/../../loopApp $(O)/rtloop)
+$(shell mkdir -p $(O))
 ifneq ($(strip $(COMPILE) $(SOURCES)),$(shell cat $(O)/settings 2>/dev/null))
   $(shell echo '$(strip $(COMPILE) $(SOURCES))' > $(O)/settings)
 endif
 
 $(O)/%.o: %.cpp $(O)/settings
-	$(COMPILE) $($*_INCLUDES) $(if $(filter $(OPTIMISED),$*),-O2 $($*_CXXFLAGS)) -MMD -MP -c $< -o $@
+	$(COMPILE) $(if $(filter $(OPTIMISED),$*),-O2 $($*_CXXFLAGS)) -MMD -MP -c $< -o $@
 
 # Two sources may use one private name, so a failure counts only if they fail apart too.
 .SECONDEXPANSION:
@@ -75,7 +75,7 @@ $(O)/loop.o $(O)/nrm.o: $(O)/%.o: $$(addsuffix .cpp,$$(JOINED_$$*)) $(O)/setting
 
 # An atomic that is not lock-free would call libatomic, and be an undefined symbol here.
 $(O)/librtloop.so: $(O)/loop.o $(O)/nrm.o $(OPTIMISED:%=$(O)/%.o)
-	$(CXX) -shared -pthread -Wl,-Bsymbolic-functions,--no-undefined,--defsym=rtloopBuiltinNodes=0 $^ -o $@
+	$(CXX) -shared -pthread -Wl,-Bsymbolic-functions,--no-undefined $^ -o $@
 
 $(UNIT_TESTS:%=$(O)/%): %: %.o $(O)/librtloop.so
 	$(CXX) -pthread $< -Wl,--no-as-needed -L$(O) -lrtloop -Wl,-rpath,'$$ORIGIN' -o $@
@@ -99,7 +99,7 @@ vectors: $(O)/KernelsVector.o
 	    { echo "$(TARGET): the neon kernels hold no NEON instructions"; false; }
 
 refusal:
-	$(CXX) -std=c++17 -march=armv6+fp -marm -fsyntax-only -I$(O) -include rtloop/rt/LockFree.h -xc++ /dev/null 2>&1 | \
+	$(CXX) -std=c++17 -march=armv6+fp -marm -fsyntax-only $(FOLDERS:%=-I%) -include rtloop/rt/LockFree.h -xc++ /dev/null 2>&1 | \
 	    grep 'error.*cannot be wait-free' >/dev/null || { echo "armv6: the build was not refused"; false; }
 	echo "armv6: the build is refused, since it cannot be wait-free"
 

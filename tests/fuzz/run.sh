@@ -28,7 +28,6 @@ command -v "${compiler%% *}" >/dev/null || fail "$compiler is not on the PATH: i
 
 mkdir -p O.fuzz
 cd O.fuzz
-ln -sfn ../../../loopApp rtloop
 make -s -j"${JOBS:-$(nproc)}" -f ../libFuzzer.mk CXX="$compiler" "${@/%/Fuzz}"
 for target; do
     mkdir -p "corpus/$target"
