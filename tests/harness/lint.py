@@ -30,18 +30,24 @@ def project_files() -> list[Path]:
 @functools.cache
 def standard_library() -> list[str]:
     """The folders with the headers of the compiler that builds the project, less that compiler's private ones."""
-    compiler = next((build.BASE.parent / "bin").glob("*-conda-*-g++"), "c++")
-    output = subprocess.run([compiler, "-E", "-v", "-xc++", os.devnull], capture_output=True, text=True, check=True)
+    command = [build.compiler(), "-E", "-v", "-xc++", os.devnull]
+    output = subprocess.run(command, capture_output=True, text=True, check=True)
     folders = [os.path.normpath(line.strip()) for line in output.stderr.splitlines() if re.fullmatch(r" /\S+", line)]
     return [folder for folder in folders if "c++" in folder or "/gcc/" not in folder]
 
 
+@functools.cache
+def module_folders() -> set[Path]:
+    """Where the module's headers are found. Keeping the layers apart is left to the build."""
+    headers = [path for path in project_files() if path.suffix == ".h" and path.parts[0].endswith("App")]
+    return {build.TOP / str(path.parent).partition("/rtloop/")[0] for path in headers}
+
+
 def compiler_flags(source: Path) -> list[str]:
     """Enough of the EPICS build's flags to parse a file."""
-    own = {build.TOP / "loopApp/O.Common", build.TOP / "include", source.parent}
-    own |= {path.parent for path in (build.TOP / source.parts[0]).rglob("*.h") if "O." not in str(path)}
-    if source.is_relative_to("tests/unit/sampler"):
-        own |= {build.TOP / "loopApp/trace", build.TOP / "loopApp/sampler"}
+    own = {build.TOP / source.parent, *module_folders()}
+    if source.is_relative_to("tests"):
+        own |= {path.parent for path in (build.TOP / "tests").rglob("*.h") if "O." not in str(path)}
     foreign = [build.BASE / "include" / part for part in ("", "os/Linux", "compiler/clang", "compiler/gcc")]
     if asyn := os.environ.get("RTLOOP_ASYN"):
         foreign.append(Path(asyn, "include"))

@@ -1,4 +1,4 @@
-"""The borders that the build does not hold: those within the core, and around real-time code. And what it has linked."""
+"""The borders that the build does not hold, within the core and around real-time code, and what it has linked."""
 
 import re
 import subprocess
