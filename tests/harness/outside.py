@@ -8,14 +8,17 @@ from pathlib import Path
 from harness import build
 
 
+def copy_example(name: str, folder: Path) -> Path:
+    products = shutil.ignore_patterns("O.*", "bin", "lib", "dbd", "include", "envPaths", "*.local")
+    return shutil.copytree(build.TOP / "examples" / name, folder / name, ignore=products)
+
+
 def build_example(name: str, folder: Path) -> Path:
     """Copies examples/<name> into `folder`, writes its configure/RELEASE.local, and runs make. Returns the copy.
 
     RELEASE.local names RTLOOP, EPICS_BASE and, in the build with asyn, ASYN.
     """
-    top = folder / name
-    products = shutil.ignore_patterns("O.*", "bin", "lib", "dbd", "include", "envPaths", "*.local")
-    shutil.copytree(build.TOP / "examples" / name, top, ignore=products)
+    top = copy_example(name, folder)
     modules = {"RTLOOP": build.TOP, "ASYN": os.environ.get("RTLOOP_ASYN"), "EPICS_BASE": build.BASE}
     lines = [f"{module} = {path}\n" for module, path in modules.items() if path]
     (top / "configure/RELEASE.local").write_text("".join(lines))
