@@ -24,6 +24,10 @@ inline void require(bool holds, const char* property) {
     std::abort();
 }
 
+/// How the standard library's exceptions begin.
+inline constexpr const char* standardMessages[] = {"basic_string::", "vector::", "map::at", "std::bad_",
+                                                   "cannot create std::"};
+
 /// False if `parse` refuses. Any exception but Error ends the program.
 template <typename Parse>
 bool accepts(Parse parse) {
@@ -34,9 +38,8 @@ bool accepts(Parse parse) {
         const std::string cause = error.what();
         require(!cause.empty(), "a refusal has a cause");
         // withContext() turns every exception into an Error.
-        for (const char* leaked :
-             {": basic_string::", ": vector::", ": map::at", ": std::bad_", ": cannot create std::"})
-            require(cause.find(leaked) == cause.npos, "a cause is meant for the user");
+        for (const char* leaked : standardMessages)
+            require(cause.find(std::string(": ") + leaked) == cause.npos, "a cause is meant for the user");
         return false;
     }
 }

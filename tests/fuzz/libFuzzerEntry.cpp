@@ -14,6 +14,11 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    fuzz::tryInput({data, data + size});
+    const std::string input(data, data + size);
+    // libFuzzer learns these from accepts(), which would then find them in a refusal that only quotes the input.
+    for (const char* message : fuzz::standardMessages)
+        if (input.find(message) != input.npos)
+            return -1;
+    fuzz::tryInput(input);
     return 0;
 }
