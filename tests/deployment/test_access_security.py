@@ -3,7 +3,7 @@
 import os
 import pwd
 import subprocess
-from concurrent.futures import ThreadPoolRunner
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -25,7 +25,7 @@ def put(client, name, *values):
 
 
 def let_through(attempts):
-    with ThreadPoolRunner(4) as pool:
+    with ThreadPoolExecutor(4) as pool:
         return [attempt for attempt, ok in zip(attempts, pool.map(lambda a: put(*a), attempts), strict=True) if ok]
 
 
