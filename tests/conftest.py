@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 
 import pytest
@@ -11,11 +12,25 @@ network.keep_on_loopback()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NEEDS_ASYN = "needs the build with ASYN set in configure/RELEASE.local"
+SANITIZER_FINDING = re.compile(r"(Sanitizer|runtime error): .*")
+RETRIES = 2
 
 
 def pytest_report_header():
     asyn = "with" if build.has_asyn() else "without"
     return f"rtloop: Base {build.BASE}, {asyn} asyn, sanitizers: {build.sanitizers() or 'none'}"
+
+
+def pytest_collection_modifyitems(items):
+    """Only `timing` earns a retry: any other test that fails under load has found a fault."""
+    for item in items:
+        if item.get_closest_marker("flaky"):
+            raise pytest.UsageError(f"{item.nodeid} is marked flaky. Accepted: timing, as CONTRIBUTING.md describes.")
+        if timing := item.get_closest_marker("timing"):
+            if "start_ioc" not in item.fixturenames:
+                raise pytest.UsageError(f"{item.nodeid} is marked timing, and needs start_ioc to notice a crash.")
+            failures = timing.kwargs.get("only", [AssertionError, TimeoutError])
+            item.add_marker(pytest.mark.flaky(reruns=RETRIES, only_rerun=failures))
 
 
 def pytest_runtest_setup(item):
@@ -54,5 +69,9 @@ def start_ioc(tmp_path):
     for ioc in iocs:
         ioc.close()
         print(ioc.output)
-    crashes = [ioc.process.returncode for ioc in iocs if ioc.crashed]
-    assert not crashes, f"an IOC crashed or would not exit: status {crashes}"
+    # These are no assertions, so that they rule a retry out.
+    for ioc in iocs:
+        if finding := SANITIZER_FINDING.search(ioc.output):
+            pytest.fail(f"a sanitizer found a fault in an IOC: {finding[0]}")
+        if ioc.crashed:
+            pytest.fail(f"an IOC crashed or would not exit: status {ioc.process.returncode}")

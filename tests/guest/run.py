@@ -28,7 +28,8 @@ def job(pytest_arguments: list[str]) -> str:
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    pytest = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--color=no", "-v", *pytest_arguments]
+    plugins = ["-p", "no:cacheprovider", "-p", "rerunfailures"]
+    pytest = [sys.executable, "-m", "pytest", *plugins, "--color=no", "-v", *pytest_arguments]
     return (
         shlex.join(["env", "-C", str(TOP), *(f"{name}={value}" for name, value in variables.items()), *pytest]) + "\n"
     )
