@@ -2,6 +2,7 @@
 
 import mmap
 
+import pytest
 from pytest import approx
 
 from harness import outside
@@ -9,6 +10,7 @@ from harness.client import INVALID, NO_ALARM
 from harness.waiting import wait_until
 
 
+@pytest.mark.timing
 def test_delay_of_a_simulated_wire(start_ioc):
     ioc = start_ioc(example="iocDelay", prefix="DELAY:")
     ioc.wait_for("Delay:Count", lambda count: count > 100)

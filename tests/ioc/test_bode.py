@@ -57,6 +57,7 @@ def test_no_margin_is_made_up_where_points_were_left_out():
 
 # Without real-time scheduling, a busy host misses so many ticks that it is another loop.
 @pytest.mark.realtime
+@pytest.mark.timing
 def test_agrees_with_the_analytic_response(start_ioc, tmp_path):
     ioc = start_ioc(SCRIPT)
     options = ["--amplitude", "0.2", "--lowest", "5Hz", "--highest", "100", "--points", "9", "--attempts", "30"]

@@ -52,6 +52,7 @@ def client_of():
 
 @needs_tracefs
 @pytest.mark.realtime
+@pytest.mark.timing
 @pytest.mark.parametrize("container", [[], ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]])
 def test_with_tracefs_the_stages_add_up_to_the_total(start_ioc, client_of, container):
     ioc = start_ioc(three_sources("cpu=$(CPU) priority=90 trace=required"), wrapper=[*container, *tracefs.MOUNTED])

@@ -119,6 +119,7 @@ def expect_the_loops_own_faults(ioc):
 
 @needs_tracefs
 @pytest.mark.realtime
+@pytest.mark.timing
 def test_tracefs_names_each_cause(start_ioc):
     ioc = start_tracing(start_ioc, tracefs.MOUNTED, "Tracefs")
     hog = rf"preempted by hog \(pid \d+, real-time priority 97\) for {TIME}"
@@ -151,6 +152,7 @@ def test_tracefs_names_each_cause(start_ioc):
 
 
 @needs_tracefs
+@pytest.mark.timing
 def test_an_unpinned_loop_in_a_container(start_ioc):
     container = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
     ioc = start_tracing(start_ioc, [*container, *tracefs.MOUNTED], "Tracefs", environment={"PLACE": "priority=80"})
@@ -159,6 +161,7 @@ def test_an_unpinned_loop_in_a_container(start_ioc):
 
 
 @pytest.mark.realtime
+@pytest.mark.timing
 def test_without_tracefs_the_counters_name_what_they_can(start_ioc):
     ioc = start_tracing(start_ioc, tracefs.hidden(), "Counters")
     assert "tracefs" in ioc.text("Trace:Why") or "instance" in ioc.text("Trace:Why")
