@@ -17,7 +17,7 @@ from harness.copying import DRIVEN, SAFE
 from harness.waiting import wait_until
 
 PAGE = build.TOP / "docs/how-to/run-as-a-service.md"
-CAP_IPC_LOCK, CAP_SYS_NICE, CAP_DAC_READ_SEARCH = 1 << 14, 1 << 23, 1 << 2
+CAP_IPC_LOCK, CAP_SYS_NICE = 1 << 14, 1 << 23
 CTRL_X = b"\x18"
 
 
@@ -47,7 +47,7 @@ def test_with_what_the_unit_grants_a_loop_is_real_time_and_stops_safely(start_io
     board.expect_output(DRIVEN)
     pid, thread = ioc.process.pid, ioc.threads()["loop-fb"]
     assert int(service.status_of(pid, "Uid")) == service.NOBODY
-    assert int(service.status_of(pid, "CapEff"), 16) & ~CAP_DAC_READ_SEARCH == CAP_IPC_LOCK | CAP_SYS_NICE
+    assert int(service.status_of(pid, "CapEff"), 16) == CAP_IPC_LOCK | CAP_SYS_NICE
     assert (os.sched_getscheduler(thread), os.sched_getparam(thread).sched_priority) == (os.SCHED_FIFO, 89)
     assert int(service.status_of(pid, "VmLck")) > 0
     ioc.wait_for("Realtime", 1)

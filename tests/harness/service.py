@@ -1,20 +1,23 @@
 """Starts an IOC as examples/deployment/loop-ioc.service would, without a running systemd."""
 
 import configparser
+import os
 import re
 import resource
 import shlex
 import signal
-import stat
 from pathlib import Path
 
-from harness import build, copying
+from harness import build, copying, passage
 from harness.board import Board
 from harness.ioc import Ioc
 
 UNIT = build.TOP / "examples/deployment/loop-ioc.service"
 NOBODY = 65534
 CAP_SYS_RESOURCE = 24
+# What a test's IOC reads
+IOC_FOLDERS = [build.BASE, *(build.TOP / name for name in ("bin", "lib", "db", "dbd", "tests"))]
+IOC_FOLDERS += [Path(asyn)] if (asyn := os.environ.get("RTLOOP_ASYN")) else []
 
 
 def settings() -> configparser.SectionProxy:
@@ -51,16 +54,13 @@ def limits() -> list[str]:
 
 
 def unprivileged_user(with_capabilities: bool = True) -> list[str]:
-    folders = [folder for top in (build.LOOP_IOC, build.BASE) for folder in top.parents]
-    is_private = not all(folder.stat().st_mode & stat.S_IXOTH for folder in folders)
-
     def capabilities(key: str) -> str:
         names = settings()[key].lower().replace("cap_", "+").split() if with_capabilities else []
-        # Only so that it can read a checkout in root's home
-        return ",".join(["-all", *names, *(["+dac_read_search"] if is_private else [])])
+        return ",".join(["-all", *names])
 
     ambient = capabilities("AmbientCapabilities")
     return [
+        *passage.to(IOC_FOLDERS),
         *("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"),
         *(f"--inh-caps={ambient}", f"--ambient-caps={ambient}"),
         f"--bounding-set={capabilities('CapabilityBoundingSet')}",
