@@ -65,13 +65,10 @@ check-cross:
 check-install: built python-env $(if $(wildcard $(BASE)/lib/*/libCom.a),,static-env)
 	@$(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/install)
 
+# ThreadSanitizer's own locks spin. Real-time threads that wait for one can take every core from the thread that has it.
+NO_REALTIME = prlimit --rtprio=0 $(if $(filter 0,$(shell id -u)),setpriv --bounding-set=-sys_nice --inh-caps=-sys_nice)
 check-races: setup
-ifdef CORE
-	@$(MAKE) --no-print-directory -s -j$(JOBS) -C tests/cross -f ../race/core.mk races \
-	    RACES_CXX=$(firstword $(wildcard $(BASE)/../bin/*-conda-*-g++))
-else
-	@$(MAKE) --no-print-directory check SANITIZE=thread TESTS="$(or $(TESTS),@tests/race/concurrent.txt)"
-endif
+	@$(NO_REALTIME) $(MAKE) --no-print-directory check SANITIZE=thread TESTS="$(or $(TESTS),@tests/race/concurrent.txt)"
 
 bench: built python-env
 	@$(PYTHON) -m bench.run $(BENCH)

@@ -2,7 +2,7 @@
 
 The list leaves out endings by a signal, which that sanitizer holds back from a shell that waits for input. It also
 leaves out the exit past a hung loop thread, which cannot synchronise with that thread, and the tests that load
-mcoreutils into the softIoc of Base, which cannot take that sanitizer in.
+mcoreutils into the softIoc of Base, which cannot take that sanitizer in. Nothing runs at real-time priority.
 """
 
 import os
@@ -18,3 +18,8 @@ def test_a_race_would_show_and_end_the_program():
     result = subprocess.run([program], env=environment, capture_output=True, text=True, timeout=120, check=False)
     assert "ThreadSanitizer: data race" in result.stderr
     assert result.returncode == -signal.SIGABRT
+
+
+def test_no_thread_can_spin_on_the_sanitizers_locks_at_real_time_priority():
+    result = subprocess.run(["chrt", "--fifo", "1", "true"], capture_output=True, text=True, check=False)
+    assert result.returncode == 1, "run this through `make check-races`"
