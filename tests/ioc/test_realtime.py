@@ -16,6 +16,18 @@ UNPRIVILEGED = ["prlimit", "--rtprio=0", "--memlock=65536", *DROP_CAPABILITIES]
 ONE_CORE = ["taskset", "--cpu-list", str(build.LOOP_CPU)]
 
 
+class PagesMovedError(Exception):
+    """A thread that touches a page while the kernel moves it takes a fault, though its memory is locked."""
+
+
+def locked_pages_maybe_moved():
+    """Compaction, which a busy host sets off, moves locked pages too unless the host forbids it."""
+    allowed = Path("/proc/sys/vm/compact_unevictable_allowed")
+    if not allowed.exists() or not int(allowed.read_text()):
+        return 0
+    return int(re.search(r"compact_isolated (\d+)", Path("/proc/vmstat").read_text())[1])
+
+
 def holds_dma_latency(ioc):
     return any(os.path.realpath(fd) == "/dev/cpu_dma_latency" for fd in Path(f"/proc/{ioc.process.pid}/fd").iterdir())
 
@@ -99,6 +111,7 @@ def test_spin_warns_of_throttling(start_ioc, tmp_path, runtime, warns):
 
 
 @pytest.mark.realtime
+@pytest.mark.timing(only=[PagesMovedError])
 def test_a_million_cycles_with_no_allocation_lock_page_fault_or_print(start_ioc, tmp_path):
     audit = Audit.create(tmp_path / "audit")
     nodes = """
@@ -136,7 +149,7 @@ def test_a_million_cycles_with_no_allocation_lock_page_fault_or_print(start_ioc,
             "print": sum(int(re.search(r"syscw: (\d+)", (task / "io").read_text())[1]) for task in tasks),
         }
 
-    before, first = counts(), ioc.get("fast:Cycles")
+    moved, before, first = locked_pages_maybe_moved(), counts(), ioc.get("fast:Cycles")
     monitors = [ioc.monitor(f"{loop}:{name}") for loop in loops for name in ("Response:Hist", "daq:ai", "Tick")]
     while ioc.get("fast:Cycles") < first + 1_100_000:
         for loop in loops:
@@ -151,7 +164,10 @@ def test_a_million_cycles_with_no_allocation_lock_page_fault_or_print(start_ioc,
             ioc.put(f"{loop}:ClearFault", 1)
             ioc.put(f"{loop}:Enable", 1)
             ioc.wait_for(f"{loop}:State", "Running")
-    assert counts() == before
+    after = counts()
+    if after != before and after | {"fault": before["fault"]} == before and locked_pages_maybe_moved() > moved:
+        raise PagesMovedError(f"{after['fault'] - before['fault']} page faults while the kernel compacted memory")
+    assert after == before
     assert all(len(updates) > 10 for updates in monitors)
     for loop in loops:
         ioc.wait_for(f"{loop}:cap:Unread", lambda post_mortems: post_mortems > 0)
