@@ -1,4 +1,4 @@
-# For .ci/run: runs named parts, says how long each took and which tests it retried, and prints the log of one that fails.
+# For .ci/run: runs named parts, prints the time and the retried tests of each, and the log of one that fails.
 
 work=$(mktemp -d /tmp/rtloop-ci.XXXXXX)
 chmod 755 "$work"
