@@ -1,31 +1,12 @@
-#include <array>
-
-#include <postfix.h>
-
-#include <rtloop/engine/Block.h>
-#include <rtloop/options/Names.h>
-
-#include "Stage.h"
+#include "CalcMemory.h"
+#include "CalcSlopes.h"
+#include "Inputs.h"
 #include "WhileDisabled.h"
 
 namespace rtloop {
 
-/// Base's own compiler and interpreter do the work. The language has no loops, so the time is bounded.
 class CalcBlock final : public Block {
-    /// Later versions of Base know more, but the block is the same everywhere.
-    static constexpr std::size_t letters = 12;
-
-    struct Program {
-        std::vector<char> code;
-        /// A bit for each letter that it reads.
-        unsigned long reads = 0;
-        /// It asks ISNAN or FINITE, and so says itself what a bad input gives.
-        bool handlesNan = false;
-    };
-    struct Memory {
-        std::array<double, CALCPERFORM_NARGS> variables{};
-        double result = 0;
-    };
+    static constexpr std::size_t letters = Expression::letters;
 
     void declare(Declaration& node) override {
         for (std::size_t letter = 0; letter < letters; ++letter) {
@@ -33,88 +14,157 @@ class CalcBlock final : public Block {
             const std::string variable(1, static_cast<char>('A' + letter));
             node.input(inputs_[letter], name, "The variable " + variable).optional();
         }
-        node.parameter(expression_, "expr", Spec::text().length(1, 255).required(),
-                       "Expression, as in the calc record; quote it if it has spaces");
+        node.parameter(text_, "expr", Spec::text().length(1, 255).required(),
+                       "Expression, as in the calc record; quote it if it has spaces")
+            .bumpless();
         whileDisabled_ = declareWhileDisabled(node, "VAL and assigned variables");
-        node.output(out_, "out", "Value of the expression");
-        node.derive(program_, [this](const Values& values) {
-            const std::string& text = values[expression_].text;
-            return withContext("\"" + text + "\"", [&] { return compile(text); });
-        });
+        outSpec_ = &node.output(out_, "out", "Value of the expression").flows(Flow::Elementwise).marksItself();
+        node.derive(expression_, [this](const Values& values) { return compile(values[text_].text); });
     }
 
-    static std::vector<char> toPostfix(const std::string& text) {
-        std::vector<char> code(INFIX_TO_POSTFIX_SIZE(text.size() + 1) + sizeof(double));
-        short error = 0;
-        if (postfix(text.c_str(), code.data(), &error) != 0)
-            throw Error(calcErrorStr(error));
-        return code;
+    Expression compile(const std::string& text) const {
+        return withContext("\"" + text + "\"", [&] { return Expression(text, wired_); });
     }
-
-    Program compile(const std::string& text) const {
-        toPostfix(text);
-        const std::string lower = lowerCase(text);
-        if (lower.find("rndm") != lower.npos)
-            throw Error("RNDM shares its state with the whole IOC, and could not be replayed: wire in a generator");
-        // Base would end the process on -2147483648 % -1. The divisor's sign has no effect on a remainder.
-        Program program{toPostfix(joined(split(text, '%'), "% ABS "))};
-        program.handlesNan = lower.find("isnan") != lower.npos || lower.find("finite") != lower.npos;
-        unsigned long assigns = 0;
-        calcArgUsage(program.code.data(), &program.reads, &assigns);
-        for (std::size_t letter = 0; letter < CALCPERFORM_NARGS; ++letter)
-            if (((program.reads & ~assigns) >> letter & 1) != 0 && !isWired(letter))
-                throw Error(std::string(1, static_cast<char>('A' + letter)) +
-                            " has no value: give the block that input in the startup script, or assign it with :=");
-        return program;
-    }
-
-    bool isWired(std::size_t letter) const noexcept { return letter < letters && inputs_[letter].wired(); }
 
     void prepare(Setup& setup) override {
         InputList wired;
-        for (const Input& input : inputs_)
-            if (input.wired())
-                wired.push_back(input);
+        for (std::size_t letter = 0; letter < letters; ++letter) {
+            if (inputs_[letter].wired()) {
+                wired.push_back(inputs_[letter]);
+                wired_ |= Expression::Letters{1} << letter;
+            }
+        }
         out_.resize(commonWidth(wired));
-        memories_.resize(out_.size());
-        setup.keep(memories_);
+        keepArrays(setup, out_.size(), memories_, hasStarted_);
+        const Expression first = compile(text_.value().text);
+        outSpec_->isTimeless = !first.remembers() && !first.readsTheLoop;
+    }
+
+    void fitIn(const Surroundings& graph, Setup&) override {
+        for (std::size_t letter = 0; letter < letters; ++letter) {
+            controlled_ |= graph.isControlled(inputs_[letter]) ? Expression::Letters{1} << letter : 0;
+            steered_ |= graph.isGuided(inputs_[letter]) ? Expression::Letters{1} << letter : 0;
+        }
+        isWatched_ = graph.isWatched(out_);
+        leads_ = graph.commands(out_) && controlled_ == 0;
     }
 
     void step(const Cycle& cycle) override {
+        const Expression& expression = *expression_;
+        words_ = {cycle.cappedDt, cycle.dt, cycle.time, cycle.enabled ? 1.0 : 0.0};
+        const bool mayBeMarked = wired_ != 0 && inputs_[__builtin_ctzl(wired_)].mayBeMarked();
         for (std::size_t i = 0; i < memories_.size(); ++i) {
-            if (!cycle.enabled && whileDisabled_ == WhileDisabled::Reset)
-                memories_[i] = {};
-            Memory memory = memories_[i];
-            const bool isGood =
-                load(memory, i) && calcPerform(memory.variables.data(), &memory.result, program_->code.data()) == 0;
-            out_[i] = isGood ? memory.result : NAN;
-            if (std::isfinite(out_[i]) && (cycle.enabled || whileDisabled_ == WhileDisabled::Run))
-                memories_[i] = memory;
+            CalcState state = memories_[i];
+            load(state, i);
+            const bool runs =
+                RTLOOP_USUALLY(!expression.remembers() || (cycle.enabled && hasStarted_[i])) || start(state, i, cycle);
+            if (RTLOOP_RARELY(mayBeMarked))
+                mark(state, i);
+            expression.evaluate(state);
+            // A result that stands still may have gone flat.
+            if ((expression.inputs & controlled_) != 0 && (expression.branches || out_[i] == state.result))
+                out_.noteLimit(i);
+            // What would spoil the memory is left out of it, and shows in its own cycle.
+            const bool spoils = expression.remembered != 0 && !isMemoryFinite(state);
+            out_[i] = spoils ? NAN : state.result;
+            if (runs && expression.remembers() && std::isfinite(out_[i])) {
+                memories_[i] = state;
+                hasStarted_[i] = 1;
+            } else if (!expression.remembers() && std::isfinite(state.result)) {
+                memories_[i].result = state.result; // for a later expression with VAL
+            }
         }
     }
 
-    /// A comparison would turn NaN into a plausible 0 or 1, so such an input is refused here.
-    bool load(Memory& memory, std::size_t element) const noexcept {
+    bool isMemoryFinite(const CalcState& state) const noexcept {
         bool isGood = true;
-        for (std::size_t letter = 0; letter < letters; ++letter) {
-            if (!isWired(letter))
-                continue;
-            const double value = memory.variables[letter] = inputs_[letter][element];
-            isGood = isGood && (std::isfinite(value) || (program_->reads >> letter & 1) == 0);
+        for (std::size_t letter = 0; letter < letters; ++letter)
+            isGood &= std::isfinite(state.variables[letter]) || !Expression::has(expression_->remembered, letter);
+        return isGood;
+    }
+
+    void load(CalcState& state, std::size_t element, const Rest& rest = Rest(nullptr)) const noexcept {
+        for (Expression::Letters left = wired_; left != 0; left &= left - 1)
+            state.variables[__builtin_ctzl(left)] = rest.of(inputs_[__builtin_ctzl(left)], element);
+        for (std::size_t word = 0; expression_->readsTheLoop && word < words_.size(); ++word)
+            if (const int letter = expression_->letterOf[word]; letter >= 0)
+                state.variables[letter] = words_[word];
+    }
+
+    /// For a cycle that is disabled, or the first: sets the memory, and returns whether the cycle's is to be kept.
+    bool start(CalcState& state, std::size_t i, const Cycle& cycle) noexcept {
+        const Expression& expression = *expression_;
+        const bool isAuto = whileDisabled_ == WhileDisabled::Auto;
+        CalcState steady = state;
+        const bool isFilter = isAuto && !leads_ && forgets(expression, state);
+        const bool hasSteadyState = isAuto &&
+                                    (isWatched_ || (!cycle.enabled && (leads_ || (isFilter && !hasStarted_[i])))) &&
+                                    findSteadyState(expression, steady);
+        if (hasSteadyState && !leads_ && !hasStarted_[i])
+            state = steady;
+        if (cycle.enabled || isFilter || (hasSteadyState && isWatched_) || whileDisabled_ == WhileDisabled::Run)
+            return true;
+        // A bad sample says nothing of what the expression is.
+        if (CalcState tried = state;
+            whileDisabled_ == WhileDisabled::Hold || (isAuto && !leads_ && expression.evaluate(tried) != 0))
+            return false;
+        state = memories_[i] = {};
+        hasStarted_[i] = 0;
+        load(state, i);
+        // It is a filter that is kept from running, since it is the law itself.
+        out_.mark(i, hasSteadyState ? Mark::unready : 0);
+        return false;
+    }
+
+    void mark(const CalcState& state, std::size_t i) noexcept {
+        for (Expression::Letters left = expression_->inputs; left != 0; left &= left - 1)
+            if (const Marks marks = inputs_[__builtin_ctzl(left)].marks(i))
+                out_.mark(i, marksFrom(*expression_, state, __builtin_ctzl(left), marks));
+    }
+
+    void relate(const Output&, std::size_t i, Relation& relation) const noexcept override {
+        const Expression& expression = *expression_;
+        CalcState state = memories_[i];
+        load(state, i, relation.rest);
+        CalcState after = state;
+        const Expression::Letters bad = expression.evaluate(after);
+        relation.isKnown = !expression.remembers() || bad != 0;
+        for (std::size_t letter = 0; relation.isKnown && letter < letters; ++letter) {
+            if (Expression::has(bad & wired_, letter))
+                relation.add(inputs_[letter], i, 0);
+            else if (Expression::has(expression.inputs, letter))
+                describeTerm(state, letter, i, relation);
         }
-        return isGood || program_->handlesNan;
+        relation.gives(after.result);
+    }
+
+    /// Finding a slope is costly, and an input that nothing steers needs none.
+    void describeTerm(const CalcState& state, std::size_t letter, std::size_t i, Relation& relation) const noexcept {
+        Relation::Term& term = relation.add(inputs_[letter], i, 0);
+        if (std::isfinite(state.variables[letter]) && Expression::has(steered_, letter))
+            describeInput(*expression_, state, letter, term);
+        else
+            term.isIgnored = !std::isfinite(state.variables[letter]);
     }
 
     std::array<Input, letters> inputs_;
-    Parameter expression_;
-    Derived<Program> program_;
+    Parameter text_;
+    Derived<Expression> expression_;
     Output out_;
-    WhileDisabled whileDisabled_ = WhileDisabled::Reset;
-    std::vector<Memory> memories_;
+    OutputSpec* outSpec_ = nullptr;
+    WhileDisabled whileDisabled_ = WhileDisabled::Auto;
+    Expression::Letters wired_ = 0, controlled_ = 0, steered_ = 0;
+    bool isWatched_ = false;
+    /// It works a command out from measurements, so its memory may be a controller's.
+    bool leads_ = false;
+    std::array<double, Expression::words> words_{};
+    std::vector<CalcState> memories_;
+    std::vector<char> hasStarted_;
 };
 
 RTLOOP_NODE_TYPE(CalcBlock, "calc",
-                 "Works out an expression of the calc record, for each element. An input that it reads and that is "
-                 "not finite gives NaN, unless the expression uses ISNAN or FINITE. RNDM is refused.");
+                 "Works out an expression of the calc record, for each element. It can also read `TIME` and `DT` in "
+                 "seconds, `CAPPEDDT` to integrate by, and `ENABLED`. The result is NaN if it depends on an input that "
+                 "is not finite, other than through ISNAN, ISINF or FINITE. RNDM is refused.");
 
 } // namespace rtloop

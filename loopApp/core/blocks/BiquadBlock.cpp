@@ -17,7 +17,8 @@ class BiquadBlock final : public Cascade {
         const ArrayFile file(node, "file", "sos");
         file.requireColumns(perSection, "b0 b1 b2 a0 a1 a2");
         node.parameter(sos_, "sos", file.spec({1, 0, 0, 1, 0, 0}).length(perSection, perSection * mostSections),
-                       "Rows of b0 b1 b2 a0 a1 a2; one for each section, as in scipy and MATLAB");
+                       "Rows of b0 b1 b2 a0 a1 a2; one for each section, as in scipy and MATLAB")
+            .bumpless();
         declareSections(node, mostSections, [this](const Values& values) { return normalised(values[sos_].array()); });
     }
 

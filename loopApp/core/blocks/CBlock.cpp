@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <numeric>
 
-#include <rtloop/engine/Block.h>
 #include <rtloop/options/Names.h>
+
+#include "Inputs.h"
 
 namespace rtloop {
 namespace {
+
+static_assert(RTLOOP_MARK_HIGH == Mark::high && RTLOOP_MARK_LOW == Mark::low &&
+              RTLOOP_MARK_EITHER_WAY == Mark::eitherWay && RTLOOP_MARK_STALE == Mark::stale);
 
 std::string orEmpty(const char* text) {
     return text ? text : "";
@@ -31,16 +36,17 @@ private:
     struct InputPort {
         Input input;
         std::size_t width = 0;
-        /// Holds the copies of a scalar.
-        std::vector<double> repeated;
+        Spread values;
+        std::vector<Marks> marks;
     };
 
     void declare(Declaration& node) override {
         for (const rtloopPort& port : entriesOf(definition_.inputs)) {
-            InputPort& input = inputs_.emplace_back(InputPort{{}, port.width, {}});
+            InputPort& input = inputs_.emplace_back(InputPort{{}, port.width, {}, {}});
             InputSpec& spec = node.input(input.input, port.name, orEmpty(port.help)).width(port.width);
             if (port.width == 0 && inputs_.size() > 1)
                 spec.matches(inputs_.front().input);
+            spec.serves(definition_.shift ? Role::Condition : Role::Path);
         }
         for (const rtloopPort& port : entriesOf(definition_.outputs)) {
             OutputSpec& spec = node.output(outputs_.emplace_back(), port.name, orEmpty(port.help));
@@ -48,6 +54,10 @@ private:
                 outputs_.back().resize(port.width);
             else if (!inputs_.empty())
                 spec.widthOf(inputs_.front().input);
+            if (definition_.shift && outputs_.size() == 1)
+                spec.flows(Flow::Elementwise).controls();
+            else if (definition_.slope && outputs_.size() == 1 && !inputs_.empty())
+                spec.flows(Flow::Elementwise);
         }
         for (const rtloopParameter& parameter : entriesOf(definition_.parameters)) {
             Spec spec = Spec::number(parameter.initial).unit(orEmpty(parameter.unit));
@@ -71,29 +81,84 @@ private:
 
     void prepare(Setup& setup) override {
         width_ = inputs_.empty() ? 1 : inputs_.front().input.size();
-        for (InputPort& port : inputs_)
-            if (port.width == 0 && port.input.size() != width_)
-                port.repeated.resize(width_);
+        for (InputPort& port : inputs_) {
+            port.marks.resize(port.width == 0 ? width_ : port.width);
+            port.values.prepare(port.input, port.marks.size());
+            inMarks_.push_back(port.marks.data());
+        }
+        for (const Output& output : outputs_)
+            outMarks_.push_back(marks_.emplace_back(output.size()).data());
         in_.resize(inputs_.size());
         out_.resize(outputs_.size());
         // operator new aligns it for any ordinary type.
-        state_.resize(definition_.stateBytes + width_ * definition_.stateBytesPerElement);
-        setup.keep(state_);
+        keepArrays(setup, definition_.stateBytes + width_ * definition_.stateBytesPerElement, state_);
+        if (definition_.shift && !outputs_.empty()) {
+            inControl_.assign(outputs_.front().size(), 1);
+            keepArrays(setup, inControl_.size(), inControl_, increments_);
+        }
     }
 
     void step(const Cycle& cycle) override {
+        const bool copiesMarks =
+            std::exchange(hadMarks_, !inputs_.empty() && inputs_.front().input.mayBeMarked()) || hadMarks_;
         for (std::size_t index = 0; index < in_.size(); ++index) {
             InputPort& port = inputs_[index];
-            std::fill(port.repeated.begin(), port.repeated.end(), port.input.value());
-            in_[index] = port.repeated.empty() ? port.input.data() : port.repeated.data();
+            in_[index] = port.values.of(port.input);
+            for (std::size_t element = 0; copiesMarks && element < port.marks.size(); ++element)
+                port.marks[element] = port.input.marks(element) & shownMarks;
         }
         for (std::size_t index = 0; index < out_.size(); ++index)
             out_[index] = outputs_[index].data();
-        const rtloopCycle call{in_.data(), out_.data(), numbers_->data(), state_.data(), width_,
-                               cycle.dt,   cycle.tick,  cycle.missed,     cycle.enabled};
-        if (const char* cause = definition_.step(&call))
+        std::fill(increments_.begin(), increments_.end(), 0);
+        call_ = {in_.data(), out_.data(),     numbers_->data(), state_.data(),     width_,
+                 cycle.dt,   cycle.tick,      cycle.missed,     cycle.enabled,     cycle.cappedDt,
+                 cycle.time, inMarks_.data(), outMarks_.data(), inControl_.data(), increments_.data()};
+        if (const char* cause = definition_.step(&call_))
             trip(cause);
+        for (std::size_t index = 0; index < out_.size(); ++index) {
+            std::vector<Marks>& marks = marks_[index];
+            const bool isAnySet = std::accumulate(marks.begin(), marks.end(), Marks{0}, std::bit_or<>()) != 0;
+            for (std::size_t element = 0; isAnySet && element < marks.size(); ++element)
+                outputs_[index].mark(element, std::exchange(marks[element], 0) & shownMarks);
+        }
     }
+
+    /// Its other inputs count too, in some way that it does not say.
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        if (definition_.shift) {
+            Relation::Control& control = relation.controls();
+            control.rate = 1;
+            control.increment = increments_[index];
+            return;
+        }
+        const Input& first = inputs_.front().input;
+        relation.isKnown = !hasOtherControl_ && (first.size() == 1 || index < first.size());
+        relation.isExact = false;
+        if (relation.isKnown)
+            relation.add(first, index, definition_.slope(&call_, index));
+        for (std::size_t port = 1; port < inputs_.size(); ++port) {
+            if (const InputPort& other = inputs_[port]; other.width == 0 && relation.isKnown)
+                relation.add(other.input, index, NAN);
+            else
+                relation.addAll(other.input, nullptr);
+        }
+    }
+
+    void fitIn(const Surroundings& graph, Setup&) override {
+        for (std::size_t port = 1; port < inputs_.size(); ++port)
+            hasOtherControl_ |= graph.isControlled(inputs_[port].input);
+    }
+
+    void shift(const Output&, std::size_t index, double amount, Shift) noexcept override {
+        definition_.shift(&call_, index, amount);
+        outputs_.front()[index] += amount;
+    }
+
+    void restrain(const Output&, std::size_t index, const Restraint& restraint) noexcept override {
+        inControl_[index] = restraint.inControl ? 1 : 0;
+    }
+
+    static constexpr Marks shownMarks = Mark::rail | Mark::stale;
 
     const rtloopBlock& definition_;
     std::deque<InputPort> inputs_;
@@ -103,7 +168,14 @@ private:
     std::vector<const double*> in_;
     std::vector<double*> out_;
     std::vector<char> state_;
+    std::deque<std::vector<Marks>> marks_;
+    std::vector<const Marks*> inMarks_;
+    std::vector<Marks*> outMarks_;
+    std::vector<std::uint8_t> inControl_;
+    std::vector<double> increments_;
+    rtloopCycle call_{};
     std::size_t width_ = 1;
+    bool hadMarks_ = false, hasOtherControl_ = false;
 };
 
 } // namespace

@@ -53,6 +53,21 @@ void Cascade::declareSections(Declaration& node, std::size_t mostSections, Desig
             requireStable(sections[index], index);
         return sections;
     });
+    node.derive(response_, [this](const Values& values) { return responseOf(design_(values)); });
+}
+
+/// How long it takes is the delay of a slow signal, which a narrow notch's ringing does not add to.
+Filter::Response Cascade::responseOf(const Sections& sections) {
+    Response response;
+    for (const auto& [b0, b1, b2, a1, a2] : sections) {
+        const double above = b0 + b1 + b2;
+        const double below = 1 + a1 + a2;
+        if (std::fabs(above) <= 1e-14 * (std::fabs(b0) + std::fabs(b1) + std::fabs(b2)))
+            return {0, 0};
+        response.gain *= above / below;
+        response.cycles += (b1 + 2 * b2) / above - (a1 + 2 * a2) / below;
+    }
+    return {response.gain, std::max(response.cycles, 0.0)};
 }
 
 double Cascade::angleOf(double frequency, double rate) {
@@ -83,7 +98,7 @@ void Cascade::prepare(Setup& setup) {
     setup.keep(sectionsInUse_);
 }
 
-void Cascade::settle(std::size_t channel, double value) noexcept {
+void Cascade::fill(std::size_t channel, double value) noexcept {
     settleFrom(0, channel, value);
 }
 

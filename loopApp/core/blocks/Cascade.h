@@ -24,8 +24,10 @@ protected:
     Parameter frequency_;
 
 private:
+    static Response responseOf(const Sections& sections);
     void prepare(Setup& setup) final;
-    void settle(std::size_t channel, double value) noexcept final;
+    Response response() const noexcept final { return *response_; }
+    void fill(std::size_t channel, double value) noexcept final;
     void filter(const Cycle& cycle) noexcept final;
     void settleFrom(std::size_t firstSection, std::size_t channel, double value) noexcept;
     double* pastOf(std::size_t section) noexcept { return past_.data() + 4 * section * in_.size(); }
@@ -34,6 +36,7 @@ private:
     Parameter order_;
     Design design_;
     Derived<Sections> sections_;
+    Derived<Response> response_;
     std::size_t mostSections_ = 0;
     std::size_t sectionsInUse_ = 0;
     std::vector<double> past_;

@@ -7,10 +7,14 @@ namespace rtloop {
 class ConstBlock final : public Block {
     void declare(Declaration& node) override {
         node.input(value_, "value", "The value; a vector goes in brackets").initial(0);
-        node.output(out_, "out", "The value").widthOf(value_);
+        node.output(out_, "out", "The value").widthOf(value_).flows(OutputSpec::Flow::Elementwise).timeless();
     }
 
     void step(const Cycle&) override { std::copy_n(value_.data(), out_.size(), out_.data()); }
+
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        relation.add(value_, index, 1);
+    }
 
     Input value_;
     Output out_;

@@ -4,45 +4,72 @@ namespace rtloop {
 
 class DecimateBlock final : public Filter {
     enum class Method { Mean, Sample };
-    struct Channel {
-        double held = 0;
-        double sum = 0;
-        double count = 0;
-    };
 
     void declare(Declaration& node) override {
-        declareSignals(node, AtRest::Unity, "Held between updates");
+        declareSignals(node, AtRest::Unity, "Held between updates").marksItself();
         node.parameter(factor_, "factor", Spec::integer().range(1, 1e9).required(), "Ticks between updates");
         node.parameter(method_, "method", Spec::choice({"mean", "sample"}),
                        "What an update gives; the mean since the last one, or the newest sample");
-        node.output(updated_, "updated", "1 in the cycle of an update");
+        node.output(updated_, "updated", "1 in the cycle of an update").flows(Flow::None);
     }
 
     void prepare(Setup& setup) override {
         Filter::prepare(setup);
-        channels_.resize(in_.size());
-        setup.keep(channels_);
+        keepArrays(setup, in_.size(), held_, sums_, counts_, heldMarks_, gatheredMarks_);
+        setup.keep(hasMarks_);
     }
 
-    void settle(std::size_t channel, double value) noexcept override { channels_[channel] = {value, 0, 0}; }
+    Response response() const noexcept override { return {}; }
+
+    void fill(std::size_t channel, double value) noexcept override {
+        held_[channel] = value;
+        sums_[channel] = counts_[channel] = 0;
+        heldMarks_[channel] = in_.marks(channel) & ~Mark::events;
+        gatheredMarks_[channel] = 0;
+    }
 
     void filter(const Cycle& cycle) noexcept override {
+        const std::size_t width = out_.size();
         // Updates stay on the grid of ticks, even if the tick of one was missed.
         const bool updates = cycle.tick % static_cast<std::uint64_t>(factor_) <= cycle.missed;
+        const bool averages = method_.choice<Method>() == Method::Mean;
         updated_.set(updates);
-        for (std::size_t i = 0; i < channels_.size(); ++i) {
-            Channel& channel = channels_[i];
-            channel.sum += in_[i];
-            ++channel.count;
-            if (updates)
-                settle(i, method_.choice<Method>() == Method::Mean ? channel.sum / channel.count : in_[i]);
-            out_[i] = channel.held;
+        const double* const in = in_.data();
+        double* __restrict const sums = sums_.data();
+        double* __restrict const counts = counts_.data();
+        double* __restrict const held = held_.data();
+        double* __restrict const out = out_.data();
+        for (std::size_t i = 0; i < width; ++i) {
+            sums[i] += in[i];
+            counts[i] += 1;
+        }
+        for (std::size_t i = 0; updates && i < width; ++i) {
+            held[i] = averages ? sums[i] / counts[i] : in[i];
+            sums[i] = counts[i] = 0;
+        }
+        for (std::size_t i = 0; i < width; ++i)
+            out[i] = std::fabs(in[i]) < INFINITY ? held[i] : NAN;
+        if (RTLOOP_RARELY(hasMarks_ || in_.mayBeMarked()))
+            holdMarks(updates, averages);
+    }
+
+    /// The status goes with the samples that it belongs to.
+    void holdMarks(bool updates, bool averages) noexcept {
+        hasMarks_ = false;
+        for (std::size_t i = 0; i < out_.size(); ++i) {
+            Marks& gathered = gatheredMarks_[i];
+            gathered = (averages ? gathered : gathered & Mark::events) | in_.marks(i);
+            heldMarks_[i] = updates ? std::exchange(gathered, 0) : heldMarks_[i] & ~Mark::events;
+            out_.mark(i, heldMarks_[i]);
+            hasMarks_ |= (gathered | heldMarks_[i]) != 0;
         }
     }
 
     Parameter factor_, method_;
     Output updated_;
-    std::vector<Channel> channels_;
+    std::vector<double> held_, sums_, counts_;
+    std::vector<Marks> heldMarks_, gatheredMarks_;
+    bool hasMarks_ = false;
 };
 
 RTLOOP_NODE_TYPE(DecimateBlock, "decimate", "Updates its output at a fraction of the loop's rate.");

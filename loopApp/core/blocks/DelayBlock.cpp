@@ -1,46 +1,106 @@
-#include "History.h"
-#include "Stage.h"
+#include "Inputs.h"
+#include "Ring.h"
 
 namespace rtloop {
 
-class DelayBlock final : public Stage {
+class DelayBlock final : public Block {
     void declare(Declaration& node) override {
         const Value width =
             node.option("width", Spec::integer(1).range(1, mostChannels), "Of `in`, if it comes from a later block");
         node.input(in_, "in", "Signal to delay; it may come from a later block")
             .mayComeLater(width.integer())
             .width(width.given ? width.integer() : 0);
-        initial_ = node.option("initial", Spec::number(0), "The output until the first sample arrives").number;
-        node.parameter(cycles_, "cycles", Spec::integer(1).range(1, History::longest), "Delay, in cycles");
-        history_.declare(node, "maxCycles", cycles_.value().integer());
-        node.check([this](const Values& values) { history_.requireRoomFor(values[cycles_].integer()); });
-        declareOut(node, "Delayed signal").widthOf(in_);
+        initial_ =
+            node.option("initial", Spec::number(0),
+                        "The output until the first sample arrives. Before an interlock, by default that sample");
+        node.parameter(cycles_, "cycles", Spec::integer(1).range(1, Room::longest), "Delay, in cycles");
+        room_.declare(node, "maxCycles", cycles_.value().integer());
+        node.check([this](const Values& values) { room_.requireRoomFor(values[cycles_].integer()); });
+        node.output(out_, "out", "Delayed signal").widthOf(in_).flows(Flow::Elementwise).marksItself();
         node.wantsAfterCycle = true;
     }
 
     void prepare(Setup& setup) override {
-        passBack(setup, in_);
-        history_.prepare(setup, in_.size(), initial_);
-        setup.keep(wasEnabled_);
+        past_.prepare(setup, room_, in_.size(), initial_.number);
+        marks_.prepare(setup, room_, in_.size());
+        setup.keep(markedFor_);
+        setup.keep(hasSampled_);
+    }
+
+    void fitIn(const Surroundings& graph, Setup&) override {
+        isInARing_ = graph.closesRing(in_);
+        startsFull_ = graph.isWatched(out_) && !initial_.given && !isInARing_;
+        // A ring may be an integrator, which nothing else would stop.
+        restsWhileDisabled_ = isInARing_ && graph.commands(out_);
+        readsLater_ = graph.comesLater(in_);
     }
 
     void step(const Cycle& cycle) override {
-        const bool takesOver = carriesControl_ && cycle.enabled && !wasEnabled_;
-        wasEnabled_ = cycle.enabled;
+        if (RTLOOP_RARELY(!hasSampled_ && startsFull_))
+            return startFull();
+        const std::size_t age = static_cast<std::size_t>(cycles_) - 1;
+        if (RTLOOP_RARELY(restsWhileDisabled_ && !cycle.enabled))
+            std::fill_n(out_.data(), out_.size(), initial_.number);
+        else
+            std::copy_n(past_.row(age), out_.size(), out_.data());
+        for (std::size_t i = 0; RTLOOP_RARELY(markedFor_ != 0) && i < out_.size(); ++i)
+            out_.mark(i, marks_.row(age)[i]);
+    }
+
+    /// An interlock must not be shown a made-up value. A later block has given none yet.
+    void startFull() noexcept {
         for (std::size_t i = 0; i < out_.size(); ++i) {
-            if (const double present = takesOver ? reach(i).present : NAN; std::isfinite(present))
-                history_.fill(i, present);
-            out_[i] = history_.of(i)[static_cast<std::size_t>(cycles_) - 1];
+            out_[i] = readsLater_ ? initial_.number : in_[i];
+            out_.mark(i, readsLater_ ? Mark::unready : in_.marks(i));
         }
     }
 
-    void afterCycle(const Cycle&) noexcept override { history_.push(in_); }
+    void afterCycle(const Cycle& cycle) noexcept override {
+        const bool isFirst = !std::exchange(hasSampled_, true);
+        for (std::size_t i = 0; isFirst && startsFull_ && i < out_.size(); ++i) {
+            past_.fill(i, in_[i]);
+            marks_.fill(i, in_.marks(i) & ~Mark::events);
+        }
+        if (restsWhileDisabled_ && !cycle.enabled)
+            for (std::size_t age = 0; age < static_cast<std::size_t>(cycles_); ++age)
+                std::fill_n(past_.row(age), out_.size(), initial_.number);
+        else
+            std::copy_n(in_.data(), out_.size(), past_.advance());
+        // In a ring, a mark would go round for ever.
+        if (RTLOOP_RARELY(!isInARing_ && (markedFor_ != 0 || in_.mayBeMarked())))
+            keepMarks();
+    }
+
+    void keepMarks() noexcept {
+        Marks* const newest = marks_.advance();
+        Marks all = 0;
+        for (std::size_t i = 0; i < out_.size(); ++i)
+            all |= newest[i] = in_.marks(i) & ~Mark::limited;
+        markedFor_ = all != 0 ? room_.depth() : markedFor_ - (markedFor_ != 0 ? 1 : 0);
+    }
+
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        relation.add(in_, index, 1);
+        relation.settlesIn(0);
+    }
+
+    void settle(const Output&, std::size_t index, const Rest& rest) noexcept override {
+        past_.fill(index, rest.of(out_, index));
+        if (markedFor_ != 0)
+            marks_.fill(index, in_.marks(index) & ~(Mark::events | Mark::limited));
+    }
 
     Input in_;
+    Output out_;
     Parameter cycles_;
-    double initial_ = 0;
-    History history_;
-    bool wasEnabled_ = false;
+    Value initial_;
+    Room room_;
+    Ring<double> past_;
+    /// It moves on only while it holds a mark, which is for this many more cycles.
+    Ring<Marks> marks_;
+    std::size_t markedFor_ = 0;
+    bool hasSampled_ = false;
+    bool isInARing_ = false, startsFull_ = false, restsWhileDisabled_ = false, readsLater_ = false;
 };
 
 RTLOOP_NODE_TYPE(DelayBlock, "delay", "Delays a signal by whole cycles. It is the one way to read a later block.");

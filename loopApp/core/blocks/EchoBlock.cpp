@@ -19,8 +19,8 @@ class EchoBlock final : public Block {
             if (!(values[low_].number < values[high_].number))
                 throw Error("low must be below high");
         });
-        node.output(out_, "out", "low and high by turns");
-        node.output(lost_, "lost", "Steps that had no echo within timeout");
+        node.output(out_, "out", "low and high by turns").flows(OutputSpec::Flow::None);
+        node.output(lost_, "lost", "Steps that had no echo within timeout").flows(OutputSpec::Flow::None);
         node.delayMeasure(delay_);
     }
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <complex>
 
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
 /// Adds one tone at a time, and demodulates the signals before and after that point. A measurement is a few
 /// segments of whole periods under a Hann window; how well they agree gives the coherence.
-class ExciteBlock final : public Stage {
+class ExciteBlock final : public Block {
     using Complex = std::complex<double>;
 
     enum class Step { Idle, Settling, Measuring };
@@ -74,10 +74,10 @@ class ExciteBlock final : public Stage {
         node.button(start_, "start", "Measure at one frequency");
         node.button(renew_, "renew", "Let the tone go on for another lease");
         node.button(stop_, "stop", "End the tone");
-        declareOut(node, "in + tone").follows(in_);
-        node.output(tone_, "tone", "What is added");
+        node.output(out_, "out", "in + tone").follows(in_).eases();
+        node.output(tone_, "tone", "What is added").flows(Flow::None);
         result_.resize(size);
-        node.output(result_, "result", "The last measurement, for rtloop bode");
+        node.output(result_, "result", "The last measurement, for rtloop bode").flows(Flow::None);
         node.wantsAfterCycle = true;
         node.check([this](const Values& values) {
             if (values[frequency_].number >= rate_ / 2)
@@ -87,17 +87,17 @@ class ExciteBlock final : public Stage {
         });
     }
 
-    void prepare(Setup& setup) override {
-        setup.keep(state_);
-        passBack(setup, in_);
-    }
+    void prepare(Setup& setup) override { setup.keep(state_); }
 
     void step(const Cycle& cycle) override {
-        for (std::size_t i = 0; i < out_.size(); ++i)
-            out_[i] = in_[i];
+        std::copy_n(in_.data(), out_.size(), out_.data());
         tone_.set(cycle.enabled ? state_.tone : 0);
         if (tone_[0] != 0)
             out_[state_.channel] += tone_[0];
+    }
+
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        relation.add(in_, index, 1);
     }
 
     void afterCycle(const Cycle& cycle) noexcept override {
@@ -159,7 +159,7 @@ class ExciteBlock final : public Stage {
             return;
         }
         const double wanted = state.step == Step::Idle ? 0 : state.amplitude;
-        const double fade = std::max(state.amplitude, state.envelope) * cycle.dt / fadeSeconds;
+        const double fade = std::max(state.amplitude, state.envelope) * cycle.cappedDt / fadeSeconds;
         state.envelope = std::clamp(wanted, state.envelope - fade, state.envelope + fade);
         if (state.amplitude == 0)
             state.envelope = 0;
@@ -197,8 +197,7 @@ class ExciteBlock final : public Stage {
             return;
         state.missedTicks |= cycle.missed != 0;
         const double out = out_[state.channel];
-        const Reach behind = reach(state.channel);
-        state.clipped |= out < behind.min || out > behind.max;
+        state.clipped |= out_.wasLimited(state.channel) || (in_.marks(state.channel) & Mark::rail) != 0;
         // The window and the phase go by ticks, and a cycle stands in for those that were missed.
         const auto missed = static_cast<double>(cycle.missed);
         state.position += cycle.missed;
@@ -248,7 +247,7 @@ class ExciteBlock final : public Stage {
     static constexpr double fadeSeconds = 0.02;
 
     Input in_;
-    Output tone_, result_;
+    Output out_, tone_, result_;
     Parameter amplitude_, channel_, frequency_, periods_, segments_, settle_;
     Button start_, renew_, stop_;
     double rate_ = 0, lease_ = 0;

@@ -1,33 +1,42 @@
 #pragma once
 
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
 /// Filters each element of `in`. A channel starts as if its first sample had always been there, so that starting
 /// is no step. A sample that is not finite gives NaN, and the channel starts again with the next good one.
-class Filter : public Stage {
+class Filter : public Block {
 protected:
-    /// Whether a constant passes unchanged. Behind a controller, such a filter starts from the device's value
-    /// on enable.
+    /// Whether a constant passes unchanged, and so keeps its unit.
     enum class AtRest { Unity, Other };
+    struct Response {
+        /// For a constant. 0 if that is only rounding.
+        double gain = 1;
+        /// Roughly its longest time constant.
+        double cycles = 0;
+    };
 
-    void declareSignals(Declaration& node, AtRest gain, const std::string& help);
+    OutputSpec& declareSignals(Declaration& node, AtRest gain, const std::string& help);
     void prepare(Setup& setup) override;
 
     /// Makes a channel's past that of a constant input.
-    virtual void settle(std::size_t channel, double value) noexcept = 0;
+    virtual void fill(std::size_t channel, double value) noexcept = 0;
     /// Fills `out` from `in`.
     virtual void filter(const Cycle& cycle) noexcept = 0;
+    virtual Response response() const noexcept = 0;
 
     Input in_;
+    Output out_;
 
 private:
     void step(const Cycle& cycle) final;
+    void relate(const Output& out, std::size_t index, Relation& relation) const noexcept final;
+    void settle(const Output& out, std::size_t index, const Rest& rest) noexcept final;
 
-    AtRest gain_ = AtRest::Other;
+    double period_ = 0;
+    bool haveAllStarted_ = false;
     std::vector<char> started_;
-    bool wasEnabled_ = false;
 };
 
 } // namespace rtloop

@@ -1,29 +1,34 @@
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
-class GainBlock final : public Stage {
+class GainBlock final : public Block {
     void declare(Declaration& node) override {
         node.input(in_, "in", "Signal to scale");
-        node.parameter(gain_, "gain", Spec::number(1), "Factor");
+        node.parameter(gain_, "gain", Spec::number(1), "Factor; 0 masks the input").bumpless();
         node.parameter(offset_, "offset", Spec::number(0), "Added after the factor");
-        declareOut(node, "gain * in + offset").widthOf(in_);
+        node.output(out_, "out", "gain * in + offset").widthOf(in_).flows(Flow::Elementwise).timeless();
     }
-
-    void prepare(Setup& setup) override { passBack(setup, in_); }
 
     [[gnu::hot]] void step(const Cycle&) override {
-        if (RTLOOP_USUALLY(out_.size() == 1))
-            return out_.set(gain_ * in_.value() + offset_);
-        for (std::size_t i = 0; i < out_.size(); ++i)
-            out_[i] = gain_ * in_[i] + offset_;
+        const double gain = gain_, offset = offset_;
+        if (RTLOOP_USUALLY(out_.size() == 1 && gain != 0))
+            return out_.set(gain * in_.value() + offset);
+        const double* const in = in_.data();
+        double* const out = out_.data();
+        if (gain == 0)
+            std::fill_n(out, out_.size(), offset);
+        else
+            std::transform(in, in + out_.size(), out, [=](double value) { return gain * value + offset; });
     }
 
-    Reach reachThrough(std::size_t, std::size_t element) const noexcept override {
-        return reach(element).before(gain_, offset_);
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        if (gain_ != 0)
+            relation.add(in_, index, gain_);
     }
 
     Input in_;
+    Output out_;
     Parameter gain_, offset_;
 };
 

@@ -20,11 +20,13 @@ class GeneratorBlock final : public Block {
         Noise noise;
     };
     using Phase = Run::Phase;
+    enum class Autostart { First, IfEndless, Never };
 
     void declare(Declaration& node) override {
-        const bool startsItself =
-            node.option("autostart", Spec::flag(true), "Start with the loop, and again after ClearFault").flag();
-        run_.phase = startsItself ? Phase::Starting : Phase::Stopped;
+        startsItself_ = node.option("autostart", Spec::flag(true),
+                                    "Start at the first Enable. An endless shape also starts again after a fault")
+                            .flag();
+        autostart_ = startsItself_ ? Autostart::First : Autostart::Never;
         node.parameter(shape_, "shape", Spec::choice({"step", "sine", "chirp", "noise", "uniform", "table"}),
                        "What to play; `noise` is Gaussian, and `uniform` is bounded noise");
         node.parameter(amplitude_, "amplitude", Spec::number(1),
@@ -46,10 +48,10 @@ class GeneratorBlock final : public Block {
         node.parameter(table_, "table", file.spec({0}).length(1, std::max(room, file.size())),
                        "One value for each tick");
         node.parameter(repeat_, "repeat", Spec::flag(), "Play the table over and over");
-        node.button(start_, "start", "Start from the beginning");
+        node.button(start_, "start", "Start from the beginning; while disabled, at Enable");
         node.button(stop_, "stop", "Stop, and give the offset");
-        node.output(out_, "out", "Generated signal");
-        node.output(running_, "running", "1 from the start to the end");
+        node.output(out_, "out", "Generated signal").flows(OutputSpec::Flow::None);
+        node.output(running_, "running", "1 from the start to the end").flows(OutputSpec::Flow::None);
         node.check([this, rate = node.loop.rate](const Values& values) { check(values, rate); });
     }
 
@@ -69,16 +71,37 @@ class GeneratorBlock final : public Block {
             throw Error("a chirp needs a duration above 0");
     }
 
-    void prepare(Setup& setup) override { setup.keep(run_); }
+    void prepare(Setup& setup) override {
+        setup.keep(run_);
+        setup.keepThroughFaults(autostart_);
+    }
+
+    bool isEndless() const noexcept {
+        return duration_ == 0 && (shape_.choice<Shape>() != Shape::Table || repeat_.on());
+    }
 
     void step(const Cycle& cycle) override {
-        if (start_.pressed())
+        if (cycle.afresh && autostart_ == Autostart::IfEndless && isEndless())
             run_.phase = Phase::Starting;
-        if (stop_.pressed())
+        if (start_.pressed()) {
+            run_.phase = Phase::Starting;
+            autostart_ = startsItself_ ? Autostart::IfEndless : Autostart::Never;
+        }
+        if (stop_.pressed()) {
             run_.phase = Phase::Stopped;
-        advance(cycle);
+            autostart_ = Autostart::Never;
+        }
+        if (cycle.enabled && autostart_ == Autostart::First) {
+            run_.phase = Phase::Starting;
+            autostart_ = Autostart::IfEndless;
+        }
+        // What is left of a pulse must not come at the next Enable.
+        if (cycle.enabled)
+            advance(cycle);
+        else if (run_.phase == Phase::Waiting || run_.phase == Phase::Playing)
+            run_.phase = isEndless() ? Phase::Starting : Phase::Stopped;
         out_.set(run_.phase == Phase::Playing ? offset_ + amplitude_ * sample() : offset_);
-        running_.set(run_.phase != Phase::Stopped);
+        running_.set(run_.phase == Phase::Waiting || run_.phase == Phase::Playing);
     }
 
     void advance(const Cycle& cycle) noexcept {
@@ -132,8 +155,12 @@ class GeneratorBlock final : public Block {
     Button start_, stop_;
     Output out_, running_;
     Run run_;
+    bool startsItself_ = false;
+    Autostart autostart_ = Autostart::Never;
 };
 
-RTLOOP_NODE_TYPE(GeneratorBlock, "generator", "A step, a sine, a chirp, seeded noise or a table.");
+RTLOOP_NODE_TYPE(GeneratorBlock, "generator",
+                 "A step, a sine, a chirp, seeded noise or a table. It plays only while the loop is enabled. A disable "
+                 "or a fault cancels a pulse, and an endless shape starts again at Enable.");
 
 } // namespace rtloop

@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <cfloat>
 #include <optional>
 
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
@@ -15,6 +16,8 @@ class InterlockBlock final : public Block {
         /// Such as "above high=".
         const char* relation;
         double limit;
+        /// The value itself is within the limit.
+        bool isAtRail = false;
 
         bool isBadData() const noexcept { return !std::isfinite(value) || std::isnan(limit); }
     };
@@ -24,11 +27,14 @@ class InterlockBlock final : public Block {
     };
 
     void declare(Declaration& node) override {
-        source_ = &node.input(in_, "in", "Scalar or waveform to watch");
-        const InputSpec& low =
-            node.input(low_, "low", "Lowest good value; a vector has one for each element").optional().matches(in_);
-        requireOrdered(node, low, node.input(high_, "high", "Highest good value").optional().matches(in_));
-        node.input(arm_, "arm", "It watches only while this is not 0").optional().width(1);
+        source_ = &node.input(in_, "in", "Scalar or waveform to watch").serves(Role::Watched);
+        const InputSpec& low = node.input(low_, "low", "Lowest good value; a vector has one for each element")
+                                   .serves(Role::Watched)
+                                   .optional()
+                                   .matches(in_);
+        requireOrdered(node, low,
+                       node.input(high_, "high", "Highest good value").serves(Role::Watched).optional().matches(in_));
+        node.input(arm_, "arm", "It watches only while this is not 0").serves(Role::Watched).optional().width(1);
         statistic_ = node.option("measure", Spec::choice({"each", "mean", "rms"}),
                                  "What must be within the limits: each element of the window, or its mean or rms")
                          .choice<Statistic>();
@@ -38,8 +44,12 @@ class InterlockBlock final : public Block {
         node.parameter(count_, "count", Spec::integer(0).atLeast(0), "Elements in the window; 0 is all the rest");
         node.parameter(persistence_, "persistence", Spec::integer(1).atLeast(1),
                        "Cycles outside in a row that trip it; NaN trips it at once");
-        node.output(outside_, "outside", "1 while a limit is exceeded").alarmsWhenSet(Severity::Minor);
-        node.output(tripped_, "tripped", "1 from a trip until ClearFault").alarmsWhenSet(Severity::Major);
+        node.output(outside_, "outside", "1 while a limit is exceeded")
+            .flows(Flow::None)
+            .alarmsWhenSet(Severity::Minor);
+        node.output(tripped_, "tripped", "1 from a trip until ClearFault")
+            .flows(Flow::None)
+            .alarmsWhenSet(Severity::Major);
         node.check([this](const Values& values) {
             const Value& first = values[first_];
             const Value& count = values[count_];
@@ -59,6 +69,8 @@ class InterlockBlock final : public Block {
         if (statistic_ != Statistic::Each)
             watched_ = (statistic_ == Statistic::Mean ? "the mean of " : "the rms of ") + watched_;
         setup.keep(latch_);
+        lows_.prepare(low_, in_.size(), -DBL_MAX);
+        highs_.prepare(high_, in_.size(), DBL_MAX);
     }
 
     void step(const Cycle& cycle) override {
@@ -66,27 +78,26 @@ class InterlockBlock final : public Block {
         const double arm = arm_.wired() ? arm_.value() : 1;
         const bool watches = arm != 0 && (cycle.enabled || when_ == When::Always);
         latch_.cyclesOutside = violation && watches ? latch_.cyclesOutside + 1 : 0;
-        if (watches && std::isnan(arm))
-            latch("arm is not a number");
-        else if (watches && violation && (violation->isBadData() || latch_.cyclesOutside >= persistence_))
+        if (watches && std::isnan(arm)) {
+            latch_.tripped = true;
+            trip("arm is not a number", arm_.originOfNan(0, true).view());
+        } else if (watches && violation && (violation->isBadData() || latch_.cyclesOutside >= persistence_)) {
             report(*violation);
+        }
         outside_.set(violation.has_value());
         tripped_.set(latch_.tripped);
     }
 
-    std::optional<Violation> findViolation() const noexcept {
+    std::optional<Violation> findViolation() noexcept {
         const auto first = static_cast<std::size_t>(first_);
         const std::size_t end = count_ > 0 ? first + static_cast<std::size_t>(count_) : in_.size();
-        if (statistic_ != Statistic::Each) {
-            double sum = 0;
-            for (std::size_t i = first; i < end; ++i)
-                sum += statistic_ == Statistic::Rms ? in_[i] * in_[i] : in_[i];
-            const double mean = sum / static_cast<double>(end - first);
-            return judge(0, statistic_ == Statistic::Rms ? std::sqrt(mean) : mean);
-        }
+        if (statistic_ != Statistic::Each)
+            return judgeWhole(first, end);
+        if (RTLOOP_USUALLY(areWithin(first, end) && marksOf(first, end) == 0))
+            return std::nullopt;
         std::optional<Violation> earliest;
         for (std::size_t i = first; i < end; ++i) {
-            const std::optional<Violation> violation = judge(i, in_[i]);
+            const std::optional<Violation> violation = judge(i, in_[i], in_.marks(i));
             if (violation && violation->isBadData())
                 return violation;
             if (!earliest)
@@ -95,33 +106,76 @@ class InterlockBlock final : public Block {
         return earliest;
     }
 
-    std::optional<Violation> judge(std::size_t element, double value) const noexcept {
+    bool areWithin(std::size_t first, std::size_t end) noexcept {
+        const double* const in = in_.data();
+        const double* const lows = lows_.of(low_);
+        const double* const highs = highs_.of(high_);
+        double outside = 0;
+        for (std::size_t i = first; i < end; ++i)
+            outside = (in[i] >= lows[i]) & (in[i] <= highs[i]) & (std::fabs(in[i]) < INFINITY) ? outside : 1;
+        return outside == 0;
+    }
+
+    Marks marksOf(std::size_t first, std::size_t end) const noexcept {
+        Marks all = 0;
+        for (std::size_t i = first; in_.mayBeMarked() && i < end; ++i)
+            all |= in_.marks(i);
+        return all & Mark::rail;
+    }
+
+    std::optional<Violation> judgeWhole(std::size_t first, std::size_t end) const noexcept {
+        const bool isRms = statistic_ == Statistic::Rms;
+        double sum = 0;
+        for (std::size_t i = first; i < end; ++i)
+            sum += isRms ? in_[i] * in_[i] : in_[i];
+        const double mean = sum / static_cast<double>(end - first);
+        Marks marks = marksOf(first, end);
+        // Far enough in either direction raises an rms, and only the way to 0 lowers it.
+        for (std::size_t i = first; isRms && marks != 0 && i < end; ++i)
+            marks = (i == first ? Mark::high : marks) |
+                    (Mark::through(in_.marks(i), in_[i]) & (Mark::low | Mark::eitherWay));
+        return judge(0, isRms ? std::sqrt(mean) : mean, marks);
+    }
+
+    std::optional<Violation> judge(std::size_t element, double value, Marks marks) const noexcept {
         if (low_.wired() && !(value >= low_[element] && std::isfinite(value)))
             return Violation{element, value, "below low=", low_[element]};
         if (high_.wired() && !(value <= high_[element] && std::isfinite(value)))
             return Violation{element, value, "above high=", high_[element]};
+        if (high_.wired() && (marks & (Mark::high | Mark::eitherWay)))
+            return Violation{element, value, "above high=", high_[element], true};
+        if (low_.wired() && (marks & (Mark::low | Mark::eitherWay)))
+            return Violation{element, value, "below low=", low_[element], true};
         return std::nullopt;
     }
 
+    /// Of the first bad element in the window, or else of the limit.
+    FixedText originOfNan(const Violation& violation) const noexcept {
+        std::size_t element = statistic_ == Statistic::Each ? violation.element : static_cast<std::size_t>(first_);
+        if (std::isfinite(violation.value))
+            return (low_.wired() && std::isnan(low_[element]) ? low_ : high_).originOfNan(element, true);
+        while (element + 1 < in_.size() && std::isfinite(in_[element]))
+            ++element;
+        return in_.originOfNan(element, statistic_ != Statistic::Each);
+    }
+
     void report(const Violation& violation) noexcept {
+        latch_.tripped = true;
         const auto say = [&](const auto&... subject) {
             if (!std::isfinite(violation.value))
-                latch(subject..., " is ", violation.value, ", which is not finite");
+                trip(subject..., " is ", violation.value, ", which is not finite", originOfNan(violation).view());
             else if (std::isnan(violation.limit))
-                latch("a limit of ", subject..., " is not a number");
+                trip("a limit of ", subject..., " is not a number", originOfNan(violation).view());
             else
-                latch(subject..., " is ", violation.value, ", ", violation.relation, violation.limit);
+                trip(subject..., " is ", violation.value, violation.isAtRail ? ", at a rail, and may be " : ", ",
+                     violation.relation, violation.limit);
         };
+        if (loopHasFaulted())
+            return;
         if (statistic_ == Statistic::Each && in_.size() > 1)
             say("element ", violation.element, " of ", watched_);
         else
             say(watched_);
-    }
-
-    template <typename... Parts>
-    void latch(const Parts&... cause) noexcept {
-        latch_.tripped = true;
-        trip(cause...);
     }
 
     Input in_, low_, high_, arm_;
@@ -131,10 +185,12 @@ class InterlockBlock final : public Block {
     When when_ = When::Always;
     Parameter first_, count_, persistence_;
     Output outside_, tripped_;
+    Spread lows_, highs_;
     Latch latch_;
 };
 
 RTLOOP_NODE_TYPE(InterlockBlock, "interlock",
-                 "Latches a fault when a signal leaves its limits. The outputs go safe in that same cycle.");
+                 "Latches a fault when a signal leaves its limits, or is at a rail beyond which it may have. The "
+                 "outputs go safe in that same cycle.");
 
 } // namespace rtloop

@@ -1,78 +1,89 @@
-#include <algorithm>
-
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
-class LimitBlock final : public Stage {
-    struct Channel {
-        double last = NAN;
-        /// While the slew rate holds the output back: its last step. Otherwise 0.
-        double cutStep = 0;
-    };
-
+class LimitBlock final : public Block {
     void declare(Declaration& node) override {
         node.input(in_, "in", "Signal to limit");
         const InputSpec& min = node.input(min_, "min", "Lowest output").optional().matches(in_);
         requireOrdered(node, min, node.input(max_, "max", "Highest output").optional().matches(in_));
         node.parameter(slew_, "slew", Spec::number(0).atLeast(0),
                        "Fastest change, in units per second; 0 is any. It also holds when min or max moves");
-        declareOut(node, "Limited signal").follows(in_);
-        node.output(limited_, "limited", "Elements that differ from the input");
+        node.output(out_, "out", "Limited signal").follows(in_).eases();
+        node.output(limited_, "limited", "Elements that differ from the input").flows(Flow::None);
     }
 
     void prepare(Setup& setup) override {
-        passBack(setup, in_);
-        channels_.resize(in_.size());
-        setup.keep(channels_);
-        setup.keep(wasEnabled_);
+        last_.assign(in_.size(), NAN);
+        setup.keep(last_);
+        mins_.prepare(min_, in_.size(), -INFINITY);
+        maxes_.prepare(max_, in_.size(), INFINITY);
+    }
+
+    void fitIn(const Surroundings& graph, Setup&) override {
+        hasControlledLimits_ = graph.isControlled(min_) || graph.isControlled(max_);
+        isGuided_ = graph.isGuided(in_);
     }
 
     void step(const Cycle& cycle) override {
-        const bool takesOver = cycle.enabled && !wasEnabled_;
-        wasEnabled_ = cycle.enabled;
-        const double longest = slew_ * cycle.dt;
+        const std::size_t width = out_.size();
+        const double longest = slew_ > 0 ? slew_ * cycle.cappedDt : INFINITY;
+        const double* const in = in_.data();
+        const double* const mins = mins_.of(min_);
+        const double* const maxes = maxes_.of(max_);
+        double* const last = last_.data();
+        double* const out = out_.data();
+        RTLOOP_INDEPENDENT
+        for (std::size_t i = 0; i < width; ++i) {
+            // While `last` is NaN, std::min and std::max give their first argument.
+            const double target = std::min(std::max(in[i], mins[i]), maxes[i]);
+            const double slewed = std::min(std::max(target, last[i] - longest), last[i] + longest);
+            const bool isGood = (std::fabs(in[i]) < INFINITY) & (mins[i] <= maxes[i]);
+            last[i] = isGood ? slewed : last[i];
+            out[i] = isGood ? slewed : NAN;
+        }
         int limited = 0;
-        for (std::size_t i = 0; i < channels_.size(); ++i) {
-            Channel& channel = channels_[i];
-            if (const double present = takesOver ? reach(i).present : NAN; std::isfinite(present))
-                channel.last = present;
-            channel.cutStep = 0;
-            if (!std::isfinite(in_[i]) || !(lowest(i) <= highest(i))) {
-                out_[i] = NAN;
-                continue;
+        if (RTLOOP_RARELY(hasControlledLimits_ || std::memcmp(in, out, width * sizeof(double)) != 0)) {
+            for (std::size_t i = 0; i < width; ++i) {
+                const bool differs = out[i] != in[i] && !std::isnan(out[i]);
+                limited += differs;
+                if ((differs && isGuided_) || hasControlledLimits_)
+                    out_.noteLimit(i);
             }
-            const double target = std::clamp(in_[i], lowest(i), highest(i));
-            if (longest > 0 && std::fabs(target - channel.last) > longest)
-                channel.cutStep = std::copysign(longest, target - channel.last);
-            out_[i] = channel.last = channel.cutStep == 0 ? target : channel.last + channel.cutStep;
-            limited += out_[i] != in_[i];
         }
         limited_.set(limited);
     }
 
     /// The slew rate counts only while it acts, or it would slow a controller that is behind a filter's lag.
-    Reach reachThrough(std::size_t, std::size_t element) const noexcept override {
-        const Channel& channel = channels_[element];
-        Reach behind = reach(element);
-        behind.min = std::max(behind.min, lowest(element));
-        behind.max = std::min(behind.max, highest(element));
-        const double next = std::min(std::max(channel.last + channel.cutStep, behind.min), behind.max);
-        if (channel.cutStep > 0)
-            behind.max = next;
-        else if (channel.cutStep < 0)
-            behind.min = next;
-        return behind;
+    void relate(const Output&, std::size_t i, Relation& relation) const noexcept override {
+        const double wanted = relation.rest.of(in_, i);
+        const double lowest = min_.wired() ? relation.rest.of(min_, i) : -INFINITY;
+        const double highest = max_.wired() ? relation.rest.of(max_, i) : INFINITY;
+        Relation::Term& term = relation.add(in_, i, 1).within(lowest, highest);
+        const double target =
+            std::min(std::max(in_[i], min_.wired() ? min_[i] : -INFINITY), max_.wired() ? max_[i] : INFINITY);
+        term.slewingAt = out_[i] == target ? NAN : out_[i];
+        relation.slews = slew_ > 0;
+        relation.settlesIn(0);
+        if (!hasControlledLimits_ && !std::isnan(out_[i]))
+            return;
+        // A limit that another controller sets has a say only while it acts.
+        if (min_.wired())
+            relation.add(min_, i, 1).within(wanted, INFINITY);
+        if (max_.wired())
+            relation.add(max_, i, 1).within(-INFINITY, wanted);
+        relation.gives(std::min(std::max(wanted, lowest), highest));
     }
 
-    double lowest(std::size_t element) const noexcept { return min_.wired() ? min_[element] : -INFINITY; }
-    double highest(std::size_t element) const noexcept { return max_.wired() ? max_[element] : INFINITY; }
+    void settle(const Output&, std::size_t i, const Rest& rest) noexcept override { last_[i] = rest.of(out_, i); }
 
     Input in_, min_, max_;
+    Output out_, limited_;
     Parameter slew_;
-    Output limited_;
-    std::vector<Channel> channels_;
-    bool wasEnabled_ = false;
+    Spread mins_, maxes_;
+    CycleVector<double> last_;
+    bool hasControlledLimits_ = false;
+    bool isGuided_ = false;
 };
 
 RTLOOP_NODE_TYPE(LimitBlock, "limit", "Clamps a signal, and limits its slew rate.");

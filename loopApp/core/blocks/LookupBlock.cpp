@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include <rtloop/engine/Block.h>
 #include <rtloop/options/Numbers.h>
 
 #include "ArrayFile.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
@@ -18,17 +18,24 @@ class LookupBlock final : public Block {
             Spec spec = Spec::array(file.column(column)).length(2, std::max<std::size_t>(4096, file.rows()));
             return file.given() ? spec : spec.required();
         };
-        node.parameter(x_, "x", points(0), "Inputs, rising or falling strictly; unless `file` gives them");
-        node.parameter(y_, "y", points(1), "The output at each");
+        node.parameter(x_, "x", points(0), "Inputs, rising or falling strictly; unless `file` gives them").bumpless();
+        node.parameter(y_, "y", points(1), "The output at each").bumpless();
         node.parameter(outside_, "outside", Spec::choice({"clamp", "extrapolate", "invalid"}),
-                       "What to give beyond the ends; `invalid` is NaN");
-        node.output(out_, "out", "Interpolated linearly").widthOf(in_);
+                       "What to give beyond the ends; `clamp` is a rail, and `invalid` is NaN");
+        node.output(out_, "out", "Interpolated linearly")
+            .widthOf(in_)
+            .flows(Flow::Elementwise)
+            .timeless()
+            .marksItself();
         node.derive(curve_, [this](const Values& values) { return curveOf(values[x_].array(), values[y_].array()); });
     }
 
     /// With x rising.
     struct Curve {
         std::vector<double> x, y;
+        /// The first and the last point at which y is on the move. It is flat outside them.
+        std::size_t first = 0, last = 0;
+        bool rises = false, falls = false;
     };
 
     static Curve curveOf(const std::vector<double>& x, const std::vector<double>& y) {
@@ -40,16 +47,74 @@ class LookupBlock final : public Block {
             if (!std::isfinite(x[i] - x[i - 1]) || (rises ? x[i] <= x[i - 1] : x[i] >= x[i - 1]))
                 throw Error("x must rise or fall strictly, and point " + std::to_string(i + 1) + " is " +
                             formatNumber(x[i]) + " after " + formatNumber(x[i - 1]));
-        return rises ? Curve{x, y} : Curve{{x.rbegin(), x.rend()}, {y.rbegin(), y.rend()}};
+        Curve curve = rises ? Curve{x, y} : Curve{{x.rbegin(), x.rend()}, {y.rbegin(), y.rend()}};
+        for (std::size_t i = 1; i < x.size(); ++i) {
+            if (curve.y[i] == curve.y[i - 1])
+                continue;
+            curve.first = curve.rises || curve.falls ? curve.first : i - 1;
+            curve.last = i;
+            (curve.y[i] > curve.y[i - 1] ? curve.rises : curve.falls) = true;
+        }
+        return curve;
     }
 
+    void fitIn(const Surroundings& graph, Setup&) override { isBehindAController_ = graph.isControlled(in_); }
+
     void step(const Cycle&) override {
-        for (std::size_t i = 0; i < out_.size(); ++i)
+        const Curve& curve = *curve_;
+        const double lowest = curve.x[curve.first], highest = curve.x[curve.last];
+        bool isAnyBeyond = false;
+        for (std::size_t i = 0; i < out_.size(); ++i) {
             out_[i] = lookUp(in_[i]);
+            isAnyBeyond |= (in_[i] < lowest) | (in_[i] > highest);
+        }
+        for (std::size_t i = 0; RTLOOP_RARELY(isAnyBeyond || in_.mayBeMarked()) && i < out_.size(); ++i) {
+            out_.mark(i, marksOf(i));
+            if (isBehindAController_ && (in_[i] < lowest || in_[i] > highest))
+                out_.noteLimit(i);
+        }
+    }
+
+    /// Beyond a clamped end the curve is taken to go on, unless it has gone flat. A controller's command is no
+    /// measurement, and has no true value but its own.
+    Marks marksOf(std::size_t i) const noexcept {
+        const Curve& curve = *curve_;
+        Marks marks = in_.marks(i);
+        if (outside_.choice<Outside>() == Outside::Clamp && !isBehindAController_)
+            marks |= in_[i] > curve.x.back() ? Mark::high : in_[i] < curve.x.front() ? Mark::low : 0;
+        const bool isFlatAbove = curve.last + 1 < curve.x.size() && in_[i] >= curve.x[curve.last];
+        const bool isFlatBelow = curve.first > 0 && in_[i] <= curve.x[curve.first];
+        if ((marks & Mark::rail & ~((isFlatAbove ? Mark::high : 0) | (isFlatBelow ? Mark::low : 0))) == 0)
+            return marks & ~Mark::rail;
+        const bool isAtAnEnd = marks & Mark::high ? in_[i] >= curve.x.back() : in_[i] <= curve.x.front();
+        return Mark::through(marks, slopeAt(in_[i])) | (curve.rises && curve.falls && !isAtAnEnd ? Mark::eitherWay : 0);
+    }
+
+    /// On a flat stretch, that of the whole curve, which shows the way across it.
+    double slopeAt(double value) const noexcept {
+        const Curve& curve = *curve_;
+        const auto between = [&](std::size_t left, std::size_t right) {
+            return (curve.y[right] - curve.y[left]) / (curve.x[right] - curve.x[left]);
+        };
+        if (curve.last == 0)
+            return 0;
+        const auto begin = curve.x.begin();
+        const std::size_t right = std::upper_bound(begin + curve.first + 1, begin + curve.last, value) - begin;
+        return curve.y[right] != curve.y[right - 1] ? between(right - 1, right) : between(curve.first, curve.last);
+    }
+
+    void relate(const Output&, std::size_t i, Relation& relation) const noexcept override {
+        const Curve& curve = *curve_;
+        const bool goesOn = outside_.choice<Outside>() == Outside::Extrapolate;
+        const double lowest = goesOn && curve.first == 0 ? -INFINITY : curve.x[curve.first];
+        const double highest = goesOn && curve.last + 1 == curve.x.size() ? INFINITY : curve.x[curve.last];
+        const double value = relation.rest.of(in_, i);
+        relation.add(in_, i, slopeAt(value)).within(lowest, highest);
+        relation.gives(lookUp(std::min(std::max(value, lowest), highest)));
     }
 
     double lookUp(double value) const noexcept {
-        const auto& [x, y] = *curve_;
+        const std::vector<double>&x = curve_->x, &y = curve_->y;
         const auto outside = outside_.choice<Outside>();
         const bool isOutside = value < x.front() || value > x.back();
         if (!std::isfinite(value) || (isOutside && outside == Outside::Invalid))
@@ -64,6 +129,7 @@ class LookupBlock final : public Block {
     Parameter x_, y_, outside_;
     Derived<Curve> curve_;
     Output out_;
+    bool isBehindAController_ = false;
 };
 
 RTLOOP_NODE_TYPE(LookupBlock, "lookup", "Looks each element up in a table of points.");

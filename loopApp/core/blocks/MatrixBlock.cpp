@@ -1,9 +1,8 @@
 #include <cfloat>
 
-#include <rtloop/engine/Block.h>
-
 #include "ArrayFile.h"
 #include "FloatMatrix.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
@@ -21,8 +20,9 @@ class MatrixBlock final : public Block {
         file_ = std::make_unique<ArrayFile>(node, "file", "matrix");
         const double largest = inFloat_ ? FLT_MAX : INFINITY;
         node.parameter(matrix_, "matrix", file_->spec().range(-largest, largest).length(0, longestSide * longestSide),
-                       "Row by row; the shape is fixed at set-up");
-        node.output(out_, "out", "matrix times in").isVector = true;
+                       "Row by row; the shape is fixed at set-up. A 0 masks its input")
+            .bumpless();
+        node.output(out_, "out", "matrix times in").flows(Flow::Mixed).timeless().isVector = true;
         node.derive(floats_, [this](const Values& values) {
             return inFloat_ ? FloatMatrix(values[matrix_].array(), in_.size()) : FloatMatrix();
         });
@@ -45,15 +45,38 @@ class MatrixBlock final : public Block {
         file_.reset();
         fixLength(setup, matrix_, rows * columns);
         out_.resize(rows);
+        cleaned_.resize(columns);
         kernels_ = &chooseKernels();
     }
 
     void step(const Cycle& cycle) override {
+        multiply(in_.data(), cycle);
+        // A bad input spoils every row, since even 0 times it is NaN.
+        if (RTLOOP_RARELY(!std::isfinite(out_[0])))
+            multiplyMasked(cycle);
+    }
+
+    void multiply(const double* in, const Cycle& cycle) noexcept {
         const Sweep sweep = sweepOf(cycle.tick);
         if (inFloat_)
-            floats_->multiply(*kernels_, in_.data(), out_.data(), sweep);
+            floats_->multiply(*kernels_, in, out_.data(), sweep);
         else
-            kernels_->multiply({matrix_.array().data(), out_.size(), in_.size()}, in_.data(), out_.data(), sweep);
+            kernels_->multiply({matrix_.array().data(), out_.size(), in_.size()}, in, out_.data(), sweep);
+    }
+
+    void multiplyMasked(const Cycle& cycle) noexcept {
+        const double largest = inFloat_ ? FLT_MAX : DBL_MAX;
+        const auto isGood = [&](std::size_t column) { return std::fabs(in_[column]) <= largest; };
+        for (std::size_t column = 0; column < in_.size(); ++column)
+            cleaned_[column] = isGood(column) ? in_[column] : 0;
+        multiply(cleaned_.data(), cycle);
+        for (std::size_t column = 0; column < in_.size(); ++column)
+            for (std::size_t row = 0; !isGood(column) && row < out_.size(); ++row)
+                out_[row] = matrix_.array()[row * in_.size() + column] == 0 ? out_[row] : NAN;
+    }
+
+    void relate(const Output&, std::size_t row, Relation& relation) const noexcept override {
+        relation.addAll(in_, &matrix_.array()[row * in_.size()]);
     }
 
     const Kernels* kernels_ = nullptr;
@@ -61,6 +84,7 @@ class MatrixBlock final : public Block {
     Output out_;
     Parameter matrix_;
     Derived<FloatMatrix> floats_;
+    std::vector<double> cleaned_;
     std::unique_ptr<ArrayFile> file_;
     std::size_t rows_ = 0;
     bool inFloat_ = false;

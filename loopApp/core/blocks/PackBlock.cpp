@@ -1,21 +1,17 @@
-#include <algorithm>
-
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
-class PackBlock final : public Stage {
+class PackBlock final : public Block {
     void declare(Declaration& node) override {
         node.inputList(parts_, "in", "Scalars and vectors, in order");
-        declareOut(node, "All their elements").isVector = true;
+        node.output(out_, "out", "All their elements").flows(Flow::Joined).timeless().isVector = true;
     }
 
-    void prepare(Setup& setup) override {
+    void prepare(Setup&) override {
         std::size_t width = 0;
-        for (const Input& part : parts_) {
-            passBack(setup, part, width);
-            width += part.size();
-        }
+        for (const Input& part : parts_)
+            ends_.push_back(width += part.size());
         out_.resize(width);
     }
 
@@ -25,11 +21,15 @@ class PackBlock final : public Stage {
             next = std::copy_n(part.data(), part.size(), next);
     }
 
-    Reach reachThrough(std::size_t first, std::size_t element) const noexcept override {
-        return reach(first + element);
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        const std::size_t part = std::upper_bound(ends_.begin(), ends_.end(), index) - ends_.begin();
+        relation.add(parts_[part], index + parts_[part].size() - ends_[part], 1);
     }
 
     InputList parts_;
+    Output out_;
+    /// Where each part ends in `out`.
+    std::vector<std::size_t> ends_;
 };
 
 RTLOOP_NODE_TYPE(PackBlock, "pack", "Joins signals into one vector.");

@@ -29,6 +29,10 @@ class PermitBlock final : public Block {
         node.output(loss_, "loss", "upstream - downstream");
         node.output(keepAlive_, "keepAlive", "A square wave between 0 and 1");
         rate_ = node.rate();
+        for (InputSpec& input : node.inputs)
+            input.serves(InputSpec::Role::Watched);
+        for (OutputSpec& output : node.outputs)
+            output.flows(OutputSpec::Flow::None);
     }
 
     void prepare(Setup&) override {
@@ -47,8 +51,17 @@ class PermitBlock final : public Block {
             cause_.set(found);
             tripShot_.set(checked_[0]);
         }
+        if (cause_[0] != None && out_[0] != 0)
+            out_.mark(0, Mark::cut);
         out_.set(cause_[0] == None ? 1 : 0);
         keepAlive_.set(std::fmod(std::floor(static_cast<double>(cycle.tick) * 2 * frequency_ / rate_), 2));
+    }
+
+    static bool isAtARail(const Input& in) noexcept {
+        Marks all = 0;
+        for (std::size_t index = 0; in.mayBeMarked() && index < in.size(); ++index)
+            all |= in.marks(index);
+        return (all & Mark::rail) != 0;
     }
 
     Cause examine() {
@@ -60,10 +73,11 @@ class PermitBlock final : public Block {
         loss_.set(loss);
         if (std::isnan(peak) || !std::isfinite(loss) || !std::isfinite(shot_.value()))
             return InvalidInput;
-        if (peak > threshold_)
+        // At a rail, the true value may be anything.
+        if (peak > threshold_ || isAtARail(waveform_))
             return Waveform;
         // More charge downstream than upstream means that a monitor is wrong.
-        if (std::fabs(loss) > maxLoss_)
+        if (std::fabs(loss) > maxLoss_ || isAtARail(upstream_) || isAtARail(downstream_))
             return ChargeLoss;
         return checked_[0] != 0 && shot_.value() - checked_[0] > 1 + maxSkipped_ ? SkippedShots : None;
     }

@@ -1,42 +1,59 @@
-#include <algorithm>
-
-#include "Stage.h"
+#include "Inputs.h"
 
 namespace rtloop {
 
-class SwitchBlock final : public Stage {
+class SwitchBlock final : public Block {
+    static constexpr std::size_t none = SIZE_MAX;
+
     void declare(Declaration& node) override {
         node.inputList(choices_, "in", "Signals of one width, and scalars");
-        node.input(select_, "select", "Which one, counted from 0; any other value gives NaN").width(1).constant =
-            Spec::integer(0).range(0, std::max<double>(choices_.size(), 1) - 1);
-        declareOut(node, "Selected signal");
+        node.input(select_, "select", "Which one, counted from 0; any other value gives NaN")
+            .serves(Role::Condition)
+            .width(1)
+            .constant = Spec::integer(0).range(0, std::max<double>(choices_.size(), 1) - 1);
+        node.output(out_, "out", "Selected signal").flows(Flow::Elementwise).timeless();
     }
 
     void prepare(Setup& setup) override {
         out_.resize(commonWidth(choices_));
-        for (std::size_t choice = 0; choice < choices_.size(); ++choice)
-            if (choices_[choice].size() == out_.size())
-                passBack(setup, choices_[choice], choice);
+        setup.keep(selected_);
+        setup.keep(hasStepped_);
+    }
+
+    void fitIn(const Surroundings& graph, Setup&) override {
+        for (const Input& choice : choices_)
+            isConstant_.push_back(graph.isConstant(choice));
     }
 
     void step(const Cycle&) override {
         const double select = select_.value();
         const bool isChoice = select >= 0 && select < choices_.size() && select == std::floor(select);
-        for (std::size_t i = 0; i < out_.size(); ++i)
-            out_[i] = isChoice ? choices_[static_cast<std::size_t>(select)][i] : NAN;
+        const std::size_t before = std::exchange(selected_, isChoice ? static_cast<std::size_t>(select) : none);
+        if (isChoice && choices_[selected_].size() == out_.size())
+            std::copy_n(choices_[selected_].data(), out_.size(), out_.data());
+        else
+            std::fill_n(out_.data(), out_.size(), isChoice ? choices_[selected_].value() : NAN);
+        const bool hasMoved = std::exchange(hasStepped_, true) && selected_ != before;
+        for (std::size_t i = 0; RTLOOP_RARELY(hasMoved) && i < out_.size(); ++i)
+            out_.mark(i, isChoice && isConstant_[selected_] ? Mark::cut : Mark::jump);
     }
 
-    Reach reachThrough(std::size_t choice, std::size_t element) const noexcept override {
-        Reach behind = reach(element);
-        behind.bypassed = behind.bypassed || select_.value() != choice;
-        return behind;
+    void relate(const Output&, std::size_t index, Relation& relation) const noexcept override {
+        for (std::size_t choice = 0; choice < choices_.size(); ++choice)
+            relation.add(choices_[choice], index, 1).standsBy = choice != selected_;
+        relation.isConstant = selected_ != none && isConstant_[selected_];
     }
 
     InputList choices_;
     Input select_;
+    Output out_;
+    std::vector<bool> isConstant_;
+    std::size_t selected_ = none;
+    bool hasStepped_ = false;
 };
 
 RTLOOP_NODE_TYPE(SwitchBlock, "switch",
-                 "Passes on one of several signals. A `pid` that is not selected tracks the device.");
+                 "Passes on one of several signals. A controller that is not selected tracks it. A change is bumpless, "
+                 "unless it is to a constant.");
 
 } // namespace rtloop

@@ -4,14 +4,14 @@
 
 namespace rtloop {
 
-/// For blocks that cannot tell whether their memory is a filter's or an integrator's.
-enum class WhileDisabled { Reset, Hold, Run };
+/// For blocks whose memory may be a filter's or an integrator's.
+enum class WhileDisabled { Reset, Hold, Run, Auto };
 
 inline WhileDisabled declareWhileDisabled(Declaration& node, const std::string& memory) {
     return node
-        .option("whileDisabled", Spec::choice({"reset", "hold", "run"}),
+        .option("whileDisabled", Spec::choice({"reset", "hold", "run", "auto"}, static_cast<int>(WhileDisabled::Auto)),
                 "What happens to " + memory +
-                    " while the loop is disabled. Use `run` for a filter, never for an integrator")
+                    " while the loop is disabled. `auto` lets a filter run, and stops an integrator or a controller")
         .choice<WhileDisabled>();
 }
 

@@ -40,10 +40,12 @@ Mailbox& Exchange::addReceiver(std::size_t width, const std::string& owner) {
     return *receivers_.back().mailbox;
 }
 
-void Exchange::sendFromRt(const double* values, Nanos time, bool valid) noexcept {
+void Exchange::sendFromRt(const Input& in, Nanos time, bool valid) noexcept {
     for (const Receiver& receiver : receivers_) {
         Message& message = receiver.mailbox->buffer.draft();
-        std::copy_n(values, width_, message.values.begin());
+        std::copy_n(in.data(), width_, message.values.begin());
+        for (std::size_t index = 0; index < width_; ++index)
+            message.marks[index] = in.marks(index) & (Mark::rail | Mark::stale | Mark::unready);
         message.time = time;
         message.valid = valid;
         receiver.mailbox->buffer.publish();

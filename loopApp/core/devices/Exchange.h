@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
+#include <rtloop/engine/Signal.h>
+
 #include "TripleBuffer.h"
 
 namespace rtloop {
 
 struct Message {
     std::vector<double> values;
+    std::vector<Marks> marks;
     /// When the sender's cycle began.
     Nanos time = noTime;
     /// False if the sender has a fault, or is disabled and should not send then.
@@ -19,7 +22,8 @@ struct Message {
 
 /// One for each receiver, so that no loop ever waits for another.
 struct Mailbox {
-    explicit Mailbox(std::size_t elements) : buffer(Message{std::vector<double>(elements)}), width(elements) {}
+    explicit Mailbox(std::size_t elements)
+        : buffer(Message{std::vector<double>(elements), std::vector<Marks>(elements)}), width(elements) {}
 
     TripleBuffer<Message> buffer;
     const std::size_t width;
@@ -39,7 +43,7 @@ public:
     /// How long a message stays fresh, unless the receiver says otherwise.
     Nanos patience() const noexcept { return patience_; }
 
-    void sendFromRt(const double* values, Nanos time, bool valid) noexcept;
+    void sendFromRt(const Input& in, Nanos time, bool valid) noexcept;
 
 private:
     struct Receiver {

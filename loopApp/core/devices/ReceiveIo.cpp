@@ -22,13 +22,14 @@ class ReceiveIo final : public Io {
         fallback_ = fallback.number;
         holds_ = !fallback.text.empty();
         node.output(out_, "out", "The latest value that was sent").measured = true;
-        node.output(stale_, "stale", "1 unless the sender is running").alarmsWhenSet(Severity::Major);
+        node.output(stale_, "stale", "1 while any element is stale").alarmsWhenSet(Severity::Major);
         node.output(age_, "age", "Time since the last fresh value").unit("s").measured = true;
     }
 
     void prepare(Setup& setup) override {
         exchange_ = Exchange::named(from_);
         mailbox_ = &exchange_->addReceiver(out_.size(), setup.owner());
+        held_.assign(out_.size(), NAN);
     }
 
     void open() override {}
@@ -44,13 +45,19 @@ class ReceiveIo final : public Io {
     bool read(const Cycle& cycle) override {
         mailbox_->buffer.take();
         const Message& message = mailbox_->buffer.taken();
-        const bool isFresh = message.valid && cycle.start - message.time <= maxAge_;
-        if (isFresh) {
-            std::copy(message.values.begin(), message.values.end(), out_.data());
-            lastFresh_ = message.time;
-        } else if (!holds_ || lastFresh_ == noTime) {
-            std::fill_n(out_.data(), out_.size(), fallback_);
+        const bool isRecent = message.valid && cycle.start - message.time <= maxAge_;
+        bool isFresh = true;
+        for (std::size_t i = 0; i < out_.size(); ++i) {
+            if (RTLOOP_USUALLY(isRecent && std::isfinite(message.values[i]) && !(message.marks[i] & Mark::unready))) {
+                out_[i] = held_[i] = message.values[i];
+                out_.mark(i, message.marks[i]);
+            } else {
+                isFresh = false;
+                out_[i] = holds_ ? held_[i] : fallback_;
+                out_.mark(i, Mark::stale);
+            }
         }
+        lastFresh_ = isFresh ? message.time : lastFresh_;
         stale_.set(!isFresh);
         age_.set(lastFresh_ == noTime ? NAN : toSeconds(std::max<Nanos>(cycle.start - lastFresh_, 0)));
         return true;
@@ -62,14 +69,16 @@ class ReceiveIo final : public Io {
     Nanos maxAge_ = 0;
     double fallback_ = NAN;
     bool holds_ = false;
+    std::vector<double> held_;
     Output out_, stale_, age_;
     std::shared_ptr<Exchange> exchange_;
     Mailbox* mailbox_ = nullptr;
     Nanos lastFresh_ = noTime;
 };
 
-RTLOOP_NODE_TYPE(ReceiveIo, "receive",
-                 "The latest whole value from a `send` node of another loop, at any rate. It is stale, and NaN, while "
-                 "that loop has not yet run, is disabled, has a fault or has stopped.");
+RTLOOP_NODE_TYPE(
+    ReceiveIo, "receive",
+    "The latest whole value from a `send` node of another loop, at any rate. It is stale, and NaN, while "
+    "that loop has not yet run, is disabled, has a fault or has stopped. So is an element that was sent as NaN.");
 
 } // namespace rtloop

@@ -29,12 +29,12 @@ class SendIo final : public Io {
     /// Also called between ticks: the receivers need not wait for a slow loop's next cycle to hear of its fault.
     bool write() override {
         if (loopHasFaulted())
-            exchange_->sendFromRt(in_.data(), noTime, false);
+            exchange_->sendFromRt(in_, noTime, false);
         return true;
     }
 
     void afterCycle(const Cycle& cycle) noexcept override {
-        exchange_->sendFromRt(in_.data(), cycle.start, !loopHasFaulted() && (cycle.enabled || when_ == When::Always));
+        exchange_->sendFromRt(in_, cycle.start, !loopHasFaulted() && (cycle.enabled || when_ == When::Always));
     }
 
     Input in_;

@@ -37,6 +37,8 @@ class SimIo final : public Io {
         ao_.declare(node, "ao", outputs, "V", "Simulated output");
         for (int channel = 0; channel < outputs; ++channel)
             ao_.restrict(channel, -range, range);
+        for (int channel = 0; quantise && channel < inputs; ++channel)
+            ai_.rails(channel, -range, range / 32768 * 32767);
         node.wantsAfterCycle = true;
 
         period_ = toSeconds(node.loop.period());

@@ -51,11 +51,42 @@ void Sensors::declare(Declaration& node, const std::string& name, std::size_t co
     node.warm.push_back({conversions_.data(), count * sizeof(Conversion)});
     signal_.resize(count);
     node.output(signal_, name, help).channels(scaling.units).measured = true;
+    node.sensors.push_back(this);
+}
+
+void Sensors::rails(std::size_t channel, double rawLow, double rawHigh) {
+    lowRails_.resize(size(), -INFINITY);
+    highRails_.resize(size(), INFINITY);
+    const auto [scale, offset] = conversions_[channel];
+    // A little inside, however set() was compiled to round.
+    const auto rail = [scale = scale, offset = offset](double raw, double inwards) {
+        const double value = raw * scale + offset;
+        return std::isinf(raw) ? value : value + inwards * 1e-12 * (std::fabs(raw * scale) + std::fabs(offset));
+    };
+    const double low = rail(scale > 0 ? rawLow : rawHigh, 1);
+    const double high = rail(scale > 0 ? rawHigh : rawLow, -1);
+    // Unchanged after a recovery, when the loop thread may be reading them.
+    if (lowRails_[channel] != low || highRails_[channel] != high) {
+        lowRails_[channel] = low;
+        highRails_[channel] = high;
+    }
+}
+
+void Sensors::markRails() noexcept {
+    const double* const values = signal_.data();
+    double atRails = 0;
+    for (std::size_t channel = 0; channel < size(); ++channel)
+        atRails = values[channel] <= lowRails_[channel] || values[channel] >= highRails_[channel] ? 1 : atRails;
+    for (std::size_t channel = 0; atRails != 0 && channel < size(); ++channel)
+        mark(channel, values[channel] >= highRails_[channel]  ? Mark::high
+                      : values[channel] <= lowRails_[channel] ? Mark::low
+                                                              : 0);
 }
 
 void Actuators::declare(Declaration& node, const std::string& name, std::size_t count, const std::string& rawUnit,
                         const std::string& help) {
     name_ = name;
+    hasRawUnit_ = !rawUnit.empty();
     const Scaling scaling = readScaling(node, name, count, rawUnit);
     const std::string unit = commonUnit(scaling.units);
     const auto read = [&](const char* field, const Spec& spec, const char* fieldHelp) {
@@ -64,9 +95,13 @@ void Actuators::declare(Declaration& node, const std::string& name, std::size_t 
     const auto mins = read("min", Spec::number().unit(unit), "Lowest value written; by default the device's");
     const auto maxes = read("max", Spec::number().unit(unit), "Highest value written; by default the device's");
     const auto safes = read("safe", Spec::number(0).unit(unit).orWord("hold"), "Value while the loop is not running");
-    const auto ramps = read("ramp", Spec::number(0).unit(unit.empty() ? "" : unit + "/s").atLeast(0),
-                            "Units per second on the way to the safe value; 0 is a step");
+    const Spec speed = Spec::number(0).unit(unit.empty() ? "" : unit + "/s").atLeast(0);
+    const auto ramps = read("ramp", speed, "Units per second to the safe value, and from it after Enable; 0 is a step");
+    const auto slews = read("slew", speed, "Units per second that no write of a running loop exceeds; 0 is any");
+    const auto fades = read("fade", Spec::number(0.1).unit("s").range(0, 3600),
+                            "Fade-out time of a bump that no controller can take up; 0 lets it through");
     channels_.resize(count);
+    transfers_.resize(count);
     node.warm.push_back({channels_.data(), count * sizeof(Actuator)});
     for (std::size_t channel = 0; channel < count; ++channel) {
         Actuator& actuator = channels_[channel];
@@ -74,6 +109,9 @@ void Actuators::declare(Declaration& node, const std::string& name, std::size_t 
         actuator.max = orElse(maxes[channel], INFINITY);
         actuator.safe = safes[channel].number;
         actuator.ramp = ramps[channel].number;
+        actuator.slew = slews[channel].number;
+        actuator.fade = fades[channel].number;
+        actuator.transfer = &transfers_[channel];
         actuator.offset = scaling.offsets[channel].number;
         actuator.perUnit = 1 / scaling.scales[channel].number;
     }
@@ -148,6 +186,7 @@ void Actuators::restrict(std::size_t channel, double rawMin, double rawMax) {
     fit(actuator.max, ".max=", highest);
     actuator.rawMin = rawMin;
     actuator.rawMax = rawMax;
+    actuator.isDigital = !hasRawUnit_ && rawMin == 0 && rawMax == 1;
     if (actuator.written)
         requireSafeWithinLimits(channel);
 }

@@ -44,9 +44,10 @@ void Declaration::addParameter(Parameter& target, const std::string& parameterNa
     target.assign(parameters.back().initial);
 }
 
-void Declaration::parameter(Parameter& target, const std::string& parameterName, const Spec& spec,
-                            const std::string& help) {
+ParameterSpec& Declaration::parameter(Parameter& target, const std::string& parameterName, const Spec& spec,
+                                      const std::string& help) {
     addParameter(target, parameterName, spec, option(parameterName, spec, help), help);
+    return parameters.back();
 }
 
 void Declaration::button(Button& target, const std::string& buttonName, const std::string& help) {

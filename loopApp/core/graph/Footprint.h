@@ -17,12 +17,11 @@ public:
     void addPrepared(const Declaration& node);
     void addSignal(std::size_t elements);
     void addWire(std::size_t elements);
+    void addBytes(std::size_t bytes);
 
     std::size_t signalElements() const { return signalElements_; }
 
 private:
-    void addBytes(std::size_t bytes);
-
     std::size_t signalElements_ = 0;
     std::size_t wiredElements_ = 0;
     std::size_t bytes_ = 0;

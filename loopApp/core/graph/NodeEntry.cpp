@@ -2,11 +2,9 @@
 
 namespace rtloop {
 
-NodeEntry::NodeEntry(NodeType nodeType, const std::string& nodeName, const Options& given, const LoopOptions& loop,
-                     Gate& gate)
+NodeEntry::NodeEntry(NodeType nodeType, const std::string& nodeName, const Options& given, const LoopOptions& loop)
     : type(std::move(nodeType)), options(given), declaration(loop, nodeName, given), node(type.create()) {
     node->name_ = nodeName;
-    node->gate_ = &gate;
     node->declare(declaration);
     publish = declaration
                   .option("publish", Spec::choice({"none", "vector", "all"}, 2),

@@ -10,8 +10,7 @@ enum class Publish { None, Vector, All };
 /// A node as a loop holds it.
 struct NodeEntry {
     /// Makes the node and has it declare itself. Throws Error on a bad option.
-    NodeEntry(NodeType nodeType, const std::string& nodeName, const Options& given, const LoopOptions& loop,
-              Gate& gate);
+    NodeEntry(NodeType nodeType, const std::string& nodeName, const Options& given, const LoopOptions& loop);
 
     const std::string& name() const { return declaration.name; }
     /// Null for the other kind.

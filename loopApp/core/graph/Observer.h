@@ -4,9 +4,10 @@
 
 namespace rtloop {
 
-/// Sees a loop at rest, in the loop thread: after the writes, and after every node's afterCycle().
+/// Looks on while a program runs, in the loop thread.
 class Observer {
 public:
+    /// After the writes, every node's afterCycle(), and what the limits did to the controllers.
     virtual void cycleEnded(const Cycle& cycle) noexcept = 0;
     /// A wait has ended without a tick. The blocks may have been given new parameters.
     virtual void idled() noexcept = 0;

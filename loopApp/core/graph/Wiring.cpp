@@ -16,12 +16,17 @@ void requireWidth(std::size_t width, std::size_t wanted) {
 
 } // namespace
 
-Wiring::Wiring(const std::string& loopName, NodeEntries& nodes)
-    : loopName_(loopName), nodes_(nodes), placed_(nodes.size()) {
+Wiring::Wiring(const std::string& loopName, NodeEntries& nodes, Mistakes& mistakes)
+    : loopName_(loopName), nodes_(nodes), placed_(nodes.size()), failed_(nodes.size()) {
     const auto forEach = [&](NodeKind kind, auto action) {
-        for (std::size_t index = 0; index < nodes_.size(); ++index)
-            if (nodes_[index]->type.kind == kind)
-                withContext(nodes_[index]->name(), [&] { action(*nodes_[index], index); });
+        for (std::size_t index = 0; index < nodes_.size(); ++index) {
+            NodeEntry& entry = *nodes_[index];
+            if (entry.type.kind != kind || failed_[index])
+                continue;
+            // What is wrong only because its source is would hide the real mistakes.
+            failed_[index] =
+                readsAFailedNode(entry, mistakes) || !mistakes.attempt(entry.name(), [&] { action(entry, index); });
+        }
     };
     for (std::size_t index = 0; index < nodes_.size(); ++index)
         indices_[lowerCase(nodes_[index]->name())] = index;
@@ -39,14 +44,15 @@ Wiring::Wiring(const std::string& loopName, NodeEntries& nodes)
             if (!input.source.empty() && offsets_.count(input.input) == 0)
                 resolve(entry, input);
     });
-    forEach(NodeKind::Io, [&](NodeEntry& entry, std::size_t) {
-        resolveInputs(entry);
-        prepare(entry);
-    });
+    forEach(NodeKind::Io, [&](NodeEntry& entry, std::size_t) { resolveInputs(entry); });
+}
 
-    signals_.resize(footprint_.signalElements());
-    for (auto& entry : nodes_)
-        bind(*entry);
+bool Wiring::readsAFailedNode(const NodeEntry& entry, const Mistakes& mistakes) const {
+    const auto& inputs = entry.declaration.inputs;
+    return !mistakes.empty() && std::any_of(inputs.begin(), inputs.end(), [&](const InputSpec& input) {
+        const auto found = indices_.find(lowerCase(nodePart(input.source)));
+        return found == indices_.end() ? mistakes.concern(nodePart(input.source)) : bool(failed_[found->second]);
+    });
 }
 
 std::size_t Wiring::indexOf(const std::string& nodeName) const {
@@ -140,11 +146,24 @@ void Wiring::sizeOutputs(NodeEntry& entry) {
     }
 }
 
+Setup Wiring::setupOf(NodeEntry& entry) {
+    return {loopName_, entry.declaration,
+            [this](const std::string& name) -> Node& { return *nodes_[indexOf(name)]->node; }};
+}
+
 void Wiring::prepare(NodeEntry& entry) {
-    Setup setup(loopName_, entry.declaration,
-                [this](const std::string& name) -> Node& { return *nodes_[indexOf(name)]->node; });
+    Setup setup = setupOf(entry);
     entry.node->prepare(setup);
     footprint_.addPrepared(entry.declaration);
+}
+
+void Wiring::reachOut(Mistakes& mistakes) {
+    for (const auto& entry : nodes_) {
+        mistakes.attempt(entry->name(), [&] {
+            Setup setup = setupOf(*entry);
+            entry->io() ? prepare(*entry) : entry->block()->attach(setup);
+        });
+    }
 }
 
 void Wiring::placeOutputs(std::size_t index) {
@@ -153,14 +172,21 @@ void Wiring::placeOutputs(std::size_t index) {
     placed_[index] = true;
 }
 
-void Wiring::bind(NodeEntry& entry) {
-    Declaration& node = entry.declaration;
-    for (OutputSpec& output : node.outputs)
-        output.output->data_ = signals_.data() + output.output->offset_;
+void Wiring::bind(SignalStore& store) {
+    for (auto& entry : nodes_)
+        bind(entry->declaration, store);
+}
+
+void Wiring::bind(Declaration& node, SignalStore& store) {
+    for (OutputSpec& output : node.outputs) {
+        output.output->data_ = store.values + output.output->offset_;
+        output.output->store_ = &store;
+    }
     for (InputSpec& input : node.inputs) {
+        input.input->store_ = &store;
         if (!input.input->wired())
             continue;
-        double* const data = signals_.data() + offsetOf(*input.input);
+        double* const data = store.values + offsets_.at(input.input);
         input.input->data_ = data;
         if (input.parameter) {
             node.parameters[input.parameter->index()].signal = data;
@@ -168,38 +194,13 @@ void Wiring::bind(NodeEntry& entry) {
         }
     }
     for (Actuators* group : node.actuators) {
-        for (std::size_t channel = 0; channel < group->size(); ++channel)
+        for (std::size_t channel = 0; channel < group->size(); ++channel) {
             group->channels_[channel].written = &group->written_[channel];
+            group->written_[channel] = group->channels_[channel].safe;
+        }
         for (const Actuators::Wire& wire : group->wires_)
             for (std::size_t element = 0; element < wire.count; ++element)
                 group->channels_[wire.first + element].source = wire.input.data() + element;
-    }
-}
-
-void Wiring::shareDestinations() {
-    Destinations reached(signals_.size(), {-INFINITY, INFINITY, nullptr});
-    // A signal that drives several outputs saturates only once all of them have.
-    const auto reach = [](Destination& signal, const Destination& device) {
-        if (signal.written && device.written)
-            signal = {std::min(signal.min, device.min), std::max(signal.max, device.max), signal.written};
-        else if (device.written)
-            signal = device;
-    };
-    for (const auto& entry : nodes_)
-        for (const Actuators* group : entry->declaration.actuators)
-            for (const Actuator& actuator : group->channels_)
-                if (actuator.source)
-                    reach(reached[actuator.source - signals_.data()], {actuator.min, actuator.max, actuator.written});
-
-    for (auto entry = nodes_.rbegin(); entry != nodes_.rend(); ++entry) {
-        for (const OutputSpec& spec : (*entry)->declaration.outputs) {
-            const Destination* const own = reached.data() + spec.output->offset();
-            if (spec.wanted)
-                spec.wanted->assign(own, own + spec.output->size());
-            if (spec.passesOn && spec.sizedBy->size() == spec.output->size())
-                for (std::size_t element = 0; element < spec.output->size(); ++element)
-                    reach(reached[offsetOf(*spec.sizedBy) + element], own[element]);
-        }
     }
 }
 

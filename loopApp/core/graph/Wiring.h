@@ -3,11 +3,12 @@
 #include <map>
 
 #include "Footprint.h"
+#include "Mistakes.h"
 #include "NodeEntry.h"
 
 namespace rtloop {
 
-/// Resolves every input to its signal, prepares the nodes in order, and owns the array of signals.
+/// Resolves every input to its signal, prepares the blocks in order, and gives each signal its place.
 class Wiring {
 public:
     struct Source {
@@ -16,37 +17,40 @@ public:
         std::vector<std::string> units;
     };
 
-    /// Throws Error, naming the node and the option.
-    Wiring(const std::string& loopName, NodeEntries& nodes);
+    /// It goes on after a mistake, with the nodes that do not depend on that one.
+    Wiring(const std::string& loopName, NodeEntries& nodes, Mistakes& mistakes);
 
-    /// Tells blocks the limits of the outputs that they drive. A device knows them only once it is open.
-    void shareDestinations();
+    std::size_t elements() const { return footprint_.signalElements(); }
+    /// Points the inputs and outputs into a store with room for them.
+    void bind(SignalStore& store);
 
-    CycleVector<double>& signals() { return signals_; }
-    /// Where a wired input's first element lies in the array.
-    std::size_t offsetOf(const Input& input) const { return offsets_.at(&input); }
     /// Where a signal such as "daq.ai[0:3]" lies. Throws Error if there is none.
     Source find(const std::string& signal) const;
+
+    /// Prepares the devices, which may claim their hardware, and attaches the blocks. Only a live loop does.
+    void reachOut(Mistakes& mistakes);
+    Setup setupOf(NodeEntry& entry);
+    Footprint& footprint() { return footprint_; }
 
 private:
     std::size_t indexOf(const std::string& nodeName) const;
     bool isPlaced(const std::string& signal) const;
+    bool readsAFailedNode(const NodeEntry& entry, const Mistakes& mistakes) const;
     std::size_t allocate(std::size_t width);
     void resolve(NodeEntry& entry, InputSpec& input);
     void resolveInputs(NodeEntry& entry);
     void prepare(NodeEntry& entry);
     void sizeOutputs(NodeEntry& entry);
     void placeOutputs(std::size_t index);
-    void bind(NodeEntry& entry);
+    void bind(Declaration& node, SignalStore& store);
 
     const std::string& loopName_;
     NodeEntries& nodes_;
     std::map<std::string, std::size_t> indices_;
-    std::vector<bool> placed_;
+    std::vector<bool> placed_, failed_;
     std::map<const Input*, std::size_t> offsets_;
     std::map<const Input*, std::vector<std::string>> units_;
     Footprint footprint_;
-    CycleVector<double> signals_;
 };
 
 } // namespace rtloop

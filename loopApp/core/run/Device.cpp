@@ -6,7 +6,7 @@ Device::Device(NodeEntry& entry) : io_(*entry.io()), declaration_(entry.declarat
     std::vector<Actuator*> driven;
     std::vector<Actuator*> idle;
     for (Actuators* group : declaration_.actuators)
-        for (Actuator& actuator : group->channels_)
+        for (Actuator& actuator : group->channels())
             (actuator.source ? driven : idle).push_back(&actuator);
     driven_.assign(driven.begin(), driven.end());
     idle_.assign(idle.begin(), idle.end());
@@ -41,13 +41,6 @@ void Device::goSafe(double seconds) noexcept {
     // Not in mid-ramp, since a recovery that fails ends the writes. The borrower may also have given up waiting.
     if (health == Health::AskedFor && health_.compare_exchange_strong(health, settled_ ? Health::Lent : Health::Failed))
         wrote_.store(!settled_, std::memory_order_relaxed);
-}
-
-void Device::refuseNonFinite() noexcept {
-    for (const Actuators* group : declaration_.actuators)
-        for (std::size_t channel = 0; channel < group->size(); ++channel)
-            if (const double* source = group->channels_[channel].source; source && !std::isfinite(*source))
-                io_.trip(group->name_, channel, " was given ", *source, ", which is not finite");
 }
 
 void Device::giveUp() noexcept {

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "NodeEntry.h"
+#include "OutputStage.h"
 
 namespace rtloop {
 
@@ -22,14 +22,11 @@ public:
 
     /// The outputs that something is wired to.
     const CycleVector<Actuator*>& driven() const noexcept { return driven_; }
-    /// Latches a fault if any of them would be given a value that is not finite.
-    [[gnu::cold]] void refuseNonFinite() noexcept;
 
     /// Writes what the loop has computed, within the limits. `seconds()` is the time that ramps may move on by.
     template <typename Seconds>
-    bool drive(Seconds seconds) noexcept {
-        for (Actuator* actuator : driven_)
-            actuator->drive();
+    bool drive(OutputStage& stage, const Cycle& cycle, Seconds seconds) noexcept {
+        stage.drive(driven_, cycle);
         if (RTLOOP_RARELY(!idleSettled_))
             idleSettled_ = retreat(idle_, seconds());
         settled_ = false;

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <rtloop/engine/Signal.h>
+
 #include "BlockTimes.h"
 #include "Histogram.h"
 
@@ -25,6 +27,8 @@ struct Interval {
         Nanos margin = 0;
         std::uint64_t generation = 0;
         std::vector<double> signals;
+        std::vector<Marks> marks;
+        bool anyMarked = false;
     } latest;
     bool hasLatest = false;
 };

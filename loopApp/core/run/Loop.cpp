@@ -5,12 +5,10 @@
 namespace rtloop {
 namespace {
 
-LoopOptions parse(const std::string& text) {
-    Options given(text);
-    LoopOptions options = LoopOptions::read(given);
-    given.refuseUnknown();
-    options.check();
-    return options;
+/// So that a missing driver is an error of the line that names it.
+void probe(NodeEntry& entry) {
+    if (Io* io = entry.io())
+        io->probe();
 }
 
 /// Not left to the loop thread, since an error later in the script may keep that from ever starting.
@@ -25,89 +23,36 @@ void finishRamps(const std::vector<Device*>& devices) {
 
 } // namespace
 
-Loop::Loop(std::string name, const std::string& options) : name_(std::move(name)), options_(parse(options)) {}
+Loop::Loop(const std::string& name, const std::string& options) : compiler_(name, options, probe) {}
 
 void Loop::refuseIfClosed() const {
     if (closed_)
         throw Error("loopLoadRecords or iocInit has closed the loop: move this line before them");
 }
 
-std::vector<std::string> Loop::nodeNames() const {
-    std::vector<std::string> names;
-    names.reserve(nodes_.size());
-    for (const auto& entry : nodes_)
-        names.push_back(entry->name());
-    return names;
-}
-
-std::unique_ptr<NodeEntry> Loop::declare(const NodeType& type, const std::string& nodeName, const Options& options) {
-    auto entry = std::make_unique<NodeEntry>(type, nodeName, options, options_, gate_);
-    if (Io* io = entry->io())
-        io->probe();
-    return entry;
-}
-
 void Loop::add(NodeKind kind, const std::string& nodeName, const std::string& type, const std::string& options) {
     refuseIfClosed();
-    requireIdentifier(nodeName, "node");
-    if (const auto other = indices_.find(lowerCase(nodeName)); other != indices_.end())
-        throw Error("there is a node \"" + nodes_[other->second]->name() + "\" already, and names ignore case");
-    if (nodes_.size() == mostNodes)
-        throw Error("a loop can have " + std::to_string(mostNodes) + " nodes");
-    if (kind == NodeKind::Io && ioCount_ == mostIos)
-        throw Error("a loop can have " + std::to_string(mostIos) + " devices");
-    withContext(nodeName, [&] {
-        auto entry = declare(findNodeType(kind, type), nodeName, Options(options));
-        footprint_.addDeclared(entry->declaration);
-        nodes_.push_back(std::move(entry));
-    });
-    ioCount_ += kind == NodeKind::Io ? 1 : 0;
-    indices_[lowerCase(nodeName)] = nodes_.size() - 1;
+    compiler_.add(kind, nodeName, type, options);
 }
 
 void Loop::set(const std::string& nodeName, const std::string& options) {
     refuseIfClosed();
-    const auto index = indices_.find(lowerCase(nodeName));
-    if (index == indices_.end())
-        throw Error("no node \"" + nodeName + "\". " + suggestion(nodeName, nodeNames()));
-    std::unique_ptr<NodeEntry>& entry = nodes_[index->second];
-    withContext(nodeName, [&] {
-        Options all = entry->options;
-        all.add(options);
-        auto changed = declare(entry->type, entry->name(), all);
-        Footprint footprint = footprint_;
-        footprint.removeDeclared(entry->declaration);
-        footprint.addDeclared(changed->declaration);
-        footprint_ = footprint;
-        entry = std::move(changed);
-    });
-}
-
-void Loop::checkWhole() const {
-    if (!options_.trigger.empty() && indices_.count(lowerCase(options_.trigger)) == 0)
-        throw Error("trigger=" + options_.trigger + ": no such node. " + suggestion(options_.trigger, nodeNames()));
-    std::vector<std::string> measuringDelay;
-    for (const auto& entry : nodes_)
-        for (const Declaration::MeasureSpec& measure : entry->declaration.measures)
-            if (measure.name.empty())
-                measuringDelay.push_back(entry->name());
-    if (measuringDelay.size() > 1)
-        throw Error("a loop has one Delay, and these all measure it: " + joined(measuringDelay));
+    compiler_.set(nodeName, options);
 }
 
 void Loop::close(const RampNotice& beforeRamps) {
     refuseIfClosed();
     closed_ = true;
-    checkWhole();
-    wiring_ = std::make_unique<Wiring>(name_, nodes_);
-    parameters_ = std::make_unique<ParameterStore>(nodes_, feed_);
-    feed_.takeFromRt();
-    runner_ = std::make_unique<Runner>(options_, nodes_, wiring_->signals(), gate_, feed_);
-    supervisor_ = std::make_unique<Supervisor>(gate_, *runner_, options_.timeout);
-    for (const auto& entry : nodes_)
-        withContext(entry->name(), [&] { entry->node->join(*this); });
+    program_ = compiler_.finish(Program::Purpose::Live);
+    feed_ = std::make_unique<ParameterFeed>(*program_);
+    parameters_ = std::make_unique<ParameterStore>(*program_, *feed_);
+    runner_ = std::make_unique<Runner>(*program_, *feed_);
+    supervisor_ = std::make_unique<Supervisor>(gate(), *runner_, options().timeout);
+    for (const auto& entry : nodes())
+        if (auto* const part = dynamic_cast<LoopPart*>(entry->node.get()))
+            withContext(entry->name(), [&] { part->join(*this); });
     openDevices(beforeRamps);
-    wiring_->shareDestinations();
+    program_->findRails();
 }
 
 void Loop::openDevices(const RampNotice& beforeRamps) {
@@ -129,8 +74,8 @@ void Loop::openDevices(const RampNotice& beforeRamps) {
     if (beforeRamps && !ramping.empty())
         beforeRamps(ramping);
     finishRamps(opened);
-    if (gate_.faulted())
-        failures.emplace_back(gate_.cause());
+    if (gate().faulted())
+        failures.emplace_back(gate().cause());
     if (!failures.empty())
         throw Error(joined(failures, "; "));
 }

@@ -1,21 +1,29 @@
 #pragma once
 
+#include "Compiler.h"
 #include "ParameterStore.h"
 #include "Supervisor.h"
-#include "Wiring.h"
 
 namespace rtloop {
 
-/// A loop's nodes, from the first command to the closing of its devices. It starts no thread.
-/// Set-up throws Error.
+class Loop;
+
+/// A second base for a node that is no part of the law, and serves the loop as a whole: a capture, or a replay.
+class LoopPart {
+public:
+    /// The program has been compiled, and no device has been opened yet. Throws Error.
+    virtual void join(Loop& loop) = 0;
+
+protected:
+    ~LoopPart() = default;
+};
+
+/// A live loop, from the first command to the closing of its devices. It starts no thread. Set-up throws Error.
 class Loop : public InCycleMemory {
 public:
-    static constexpr std::size_t mostNodes = 10000;
-    static constexpr std::size_t mostIos = 128;
-
     using RampNotice = std::function<void(const std::vector<std::string>& devices)>;
 
-    Loop(std::string name, const std::string& options);
+    Loop(const std::string& name, const std::string& options);
     ~Loop() { closeDevices(); }
     Loop(const Loop&) = delete;
     Loop& operator=(const Loop&) = delete;
@@ -23,7 +31,7 @@ public:
     void add(NodeKind kind, const std::string& nodeName, const std::string& type, const std::string& options);
     void set(const std::string& nodeName, const std::string& options);
 
-    /// Resolves the wiring, and opens every device that can be opened, with its outputs safe.
+    /// Compiles the program, and opens every device that can be opened, with its outputs safe.
     /// If some must ramp there, it waits for that, and first gives `beforeRamps` their names.
     void close(const RampNotice& beforeRamps = nullptr);
     bool isClosed() const { return closed_; }
@@ -31,35 +39,26 @@ public:
     void startDevices();
     void closeDevices() noexcept;
 
-    const std::string& name() const { return name_; }
-    const LoopOptions& options() const { return options_; }
-    NodeEntries& nodes() { return nodes_; }
-    Gate& gate() { return gate_; }
+    const std::string& name() const { return compiler_.spec().name; }
+    const LoopOptions& options() const { return compiler_.options(); }
+    const NodeEntries& nodes() const { return program_ ? program_->nodes() : compiler_.nodes(); }
 
     /// These exist once close() has succeeded.
-    Wiring& wiring() { return *wiring_; }
-    ParameterFeed& feed() { return feed_; }
+    Program& program() { return *program_; }
+    Gate& gate() { return program_->gate(); }
+    ParameterFeed& feed() { return *feed_; }
     Runner& runner() { return *runner_; }
     ParameterStore& parameters() { return *parameters_; }
     Supervisor& supervisor() { return *supervisor_; }
 
 private:
-    std::unique_ptr<NodeEntry> declare(const NodeType& type, const std::string& nodeName, const Options& options);
-    std::vector<std::string> nodeNames() const;
     void refuseIfClosed() const;
-    void checkWhole() const;
     void openDevices(const RampNotice& beforeRamps);
 
-    std::string name_;
-    LoopOptions options_;
-    Gate gate_;
-    NodeEntries nodes_;
-    std::map<std::string, std::size_t> indices_;
-    Footprint footprint_;
-    std::size_t ioCount_ = 0;
+    Compiler compiler_;
     bool closed_ = false;
-    std::unique_ptr<Wiring> wiring_;
-    ParameterFeed feed_{nodes_};
+    std::unique_ptr<Program> program_;
+    std::unique_ptr<ParameterFeed> feed_;
     std::unique_ptr<ParameterStore> parameters_;
     std::unique_ptr<Runner> runner_;
     std::unique_ptr<Supervisor> supervisor_;

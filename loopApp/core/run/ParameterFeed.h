@@ -1,28 +1,14 @@
 #pragma once
 
-#include "NodeEntry.h"
+#include "Program.h"
 #include "TripleBuffer.h"
 
 namespace rtloop {
 
-/// One node's parameters, with what was derived from them. Never changed once it is shared.
-struct NodeValues {
-    /// That of the set which brought it.
-    std::uint64_t generation = 0;
-    std::vector<Value> values;
-    std::vector<std::shared_ptr<const void>> derived;
-};
-
-/// All of a loop's parameters. Sets share the nodes that they have in common.
-struct ParameterSet {
-    std::uint64_t generation = 0;
-    std::vector<std::shared_ptr<const NodeValues>> nodes;
-};
-
 /// The loop thread's end of the parameters. It swaps pointers and copies numbers; the writer frees what is old.
-class ParameterFeed {
+class ParameterFeed : public InCycleMemory {
 public:
-    explicit ParameterFeed(NodeEntries& nodes) : nodes_(nodes) {}
+    explicit ParameterFeed(Program& program) : program_(program), generation_(program.firstParameters().generation) {}
 
     /// Returns whether this replaced a set that the loop never took. One writer at a time.
     bool offerFromNonRt(const ParameterSet& set) {
@@ -38,19 +24,17 @@ public:
     const void* polled() const noexcept { return buffer_.polled(); }
     std::uint64_t generationFromRt() const noexcept { return generation_; }
 
-    /// Set-up, for a replay: the node gets no more values from the sets, and only those of imposeFromRt().
-    void detach(std::size_t node);
-    /// `values` must last as long as the node uses them.
-    void imposeFromRt(std::size_t node, const NodeValues& values) noexcept;
-
 private:
-    [[gnu::cold]] void adopt(const ParameterSet& set) noexcept;
+    [[gnu::cold, gnu::noinline]] void adopt(const ParameterSet& set) noexcept {
+        for (std::size_t node = 0; node < set.nodes.size(); ++node)
+            if (set.nodes[node]->generation > generation_ && !set.nodes[node]->isOnlyShown)
+                program_.adopt(node, *set.nodes[node]);
+        generation_ = set.generation;
+    }
 
     TripleBuffer<ParameterSet> buffer_;
-    NodeEntries& nodes_;
-    std::uint64_t generation_ = 0;
-    /// Empty unless one is.
-    std::vector<bool> detached_;
+    Program& program_;
+    std::uint64_t generation_;
 };
 
 } // namespace rtloop

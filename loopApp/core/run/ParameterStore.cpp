@@ -4,32 +4,8 @@
 
 namespace rtloop {
 
-ParameterStore::ParameterStore(NodeEntries& nodes, ParameterFeed& feed) : nodes_(nodes), feed_(feed) {
-    ParameterSet first{1, {}};
-    for (std::size_t node = 0; node < nodes_.size(); ++node) {
-        std::vector<Value> values;
-        for (const ParameterSpec& parameter : nodes_[node]->declaration.parameters) {
-            // prepare() may have narrowed what an array accepts.
-            if (parameter.spec.type() == Spec::Type::Array)
-                withContext(nodes_[node]->name() + ": " + parameter.name,
-                            [&] { parameter.spec.check(parameter.initial); });
-            values.push_back(parameter.initial);
-        }
-        first.nodes.push_back(derive(node, std::move(values), first.generation));
-    }
-    feed_.offerFromNonRt(first);
-    history_.push_back(std::move(first));
-}
-
-std::shared_ptr<const NodeValues> ParameterStore::derive(std::size_t node, std::vector<Value> values,
-                                                         std::uint64_t generation) const {
-    auto result = std::make_shared<NodeValues>(NodeValues{generation, std::move(values), {}});
-    withContext(nodes_[node]->name(), [&] {
-        for (const Declaration::Derivation& derivation : nodes_[node]->declaration.derivations)
-            result->derived.push_back(derivation.derive(Values(result->values)));
-    });
-    return result;
-}
+ParameterStore::ParameterStore(const Program& program, ParameterFeed& feed)
+    : nodes_(program.nodes()), feed_(feed), history_{program.firstParameters()} {}
 
 void ParameterStore::commit(const Changes& changes) {
     if (changes.empty())
@@ -39,8 +15,9 @@ void ParameterStore::commit(const Changes& changes) {
     for (const auto& [node, changed] : changes) {
         std::vector<Value> values = set.nodes[node]->values;
         for (const auto& [parameter, value] : changed)
-            values[parameter] = value;
-        set.nodes[node] = derive(node, std::move(values), set.generation);
+            overwrite(values[parameter], value);
+        const NodeEntry& entry = *nodes_[node];
+        set.nodes[node] = withContext(entry.name(), [&] { return derive(entry, std::move(values), set.generation); });
     }
     offer(std::move(set));
 }
@@ -62,7 +39,6 @@ void ParameterStore::listen(std::function<void(const ParameterSet&)> listener) {
 void ParameterStore::detach(std::size_t node, const std::string& reason) {
     const Lock lock(mutex_);
     detached_[node] = reason;
-    feed_.detach(node);
 }
 
 void ParameterStore::refuseIfDetached(std::size_t node) const {
@@ -73,7 +49,7 @@ void ParameterStore::refuseIfDetached(std::size_t node) const {
 void ParameterStore::show(std::size_t node, const NodeValues& values) {
     const Lock lock(mutex_);
     ParameterSet set = history_.back();
-    set.nodes[node] = std::make_shared<NodeValues>(NodeValues{++set.generation, values.values, values.derived});
+    set.nodes[node] = std::make_shared<NodeValues>(NodeValues{++set.generation, values.values, values.derived, true});
     offer(std::move(set));
 }
 
@@ -95,7 +71,7 @@ void ParameterStore::write(std::size_t node, std::size_t parameter, const Value&
     spec.check(value);
     if (held_ || restoring_)
         pending_[node][parameter] = value;
-    else if (!unchanged)
+    else
         commit({{node, {{parameter, value}}}});
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <rtloop/pv/Mutex.h>
+
 #include "ParameterFeed.h"
 
 namespace rtloop {
@@ -7,9 +9,9 @@ namespace rtloop {
 /// Takes writes from any ordinary thread, checks them, and gives the loop whole sets. Refusals throw Error.
 class ParameterStore {
 public:
-    /// Checks the values from the startup script, and offers them as the first set.
-    ParameterStore(NodeEntries& nodes, ParameterFeed& feed);
+    ParameterStore(const Program& program, ParameterFeed& feed);
 
+    /// It acts even if the value is the one in use.
     void write(std::size_t node, std::size_t parameter, const Value& value);
     void press(std::size_t node, std::size_t button);
 
@@ -29,13 +31,10 @@ public:
     /// Set-up: `listener` is given the present set and every later one, under the lock and before the loop is.
     void listen(std::function<void(const ParameterSet&)> listener);
 
-    /// Set-up, for a replay: writes to this node are refused for `reason`, and the feed passes it over.
+    /// Set-up, for a node whose parameters come from elsewhere: writes to it are refused for `reason`.
     void detach(std::size_t node, const std::string& reason);
     /// Sets the readbacks of a detached node.
     void show(std::size_t node, const NodeValues& values);
-    /// Runs a node's checks and derivations.
-    std::shared_ptr<const NodeValues> derive(std::size_t node, std::vector<Value> values,
-                                             std::uint64_t generation) const;
 
 private:
     using Changes = std::map<std::size_t, std::map<std::size_t, Value>>; // by node, then parameter
@@ -44,7 +43,7 @@ private:
     void offer(ParameterSet set);
     void refuseIfDetached(std::size_t node) const;
 
-    NodeEntries& nodes_;
+    const NodeEntries& nodes_;
     ParameterFeed& feed_;
     Mutex mutex_;
     /// From the oldest that the loop may still use to the newest.

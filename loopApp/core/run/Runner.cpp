@@ -5,11 +5,6 @@
 namespace rtloop {
 namespace {
 
-/// Unlike std::isfinite, it loads no constant from a page that may be cold.
-bool isFinite(double value) noexcept {
-    return !std::isnan(value - value); // NOLINT(misc-redundant-expression)
-}
-
 void increment(std::atomic<unsigned>& counter) noexcept {
     counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
@@ -50,6 +45,8 @@ void increment(std::atomic<unsigned>& counter) noexcept {
 }
 
 void Runner::execute(const Tick& tick, Nanos start) noexcept {
+    if (RTLOOP_RARELY(source_))
+        return runSource(tick, start);
     if (RTLOOP_RARELY(!markers_.empty()))
         mark(true);
     feed_.takeFromRt();
@@ -57,7 +54,22 @@ void Runner::execute(const Tick& tick, Nanos start) noexcept {
     const bool wasOpen = gate_.isOpen();
     if (RTLOOP_RARELY(gate_.timesCleared() != timesCleared_))
         startAfresh();
+    countTicks(tick, start);
 
+    program_.begin(cycle_);
+    for (Device* device : plan_)
+        device->read(cycle_);
+    cycle_.enabled = RTLOOP_USUALLY(!wentSafeUnseen_) && RTLOOP_USUALLY(wasOpen) && gate_.isOpen();
+    if (RTLOOP_RARELY(blockTimers_.load(std::memory_order_relaxed) != 0))
+        runBlocksTimed();
+    else
+        program_.step(cycle_);
+    cycle_.driven = driveOutputs();
+    if (RTLOOP_RARELY(!cycle_.driven))
+        goSafe(rampSeconds(start, cycle_.cappedDt));
+}
+
+inline void Runner::countTicks(const Tick& tick, Nanos start) noexcept {
     cycle_.tick += 1 + tick.missed;
     cycle_.missed = tick.missed;
     cycle_.dt = periodSeconds_;
@@ -65,17 +77,12 @@ void Runner::execute(const Tick& tick, Nanos start) noexcept {
     cycle_.start = start;
     if (RTLOOP_RARELY(tick.missed != 0 || start > irregularAfter_))
         followIrregularTick();
+}
 
-    for (Device* device : plan_)
-        device->read(cycle_);
-    cycle_.enabled = RTLOOP_USUALLY(!wentSafeUnseen_) && RTLOOP_USUALLY(wasOpen) && gate_.isOpen();
-    if (RTLOOP_RARELY(blockTimers_.load(std::memory_order_relaxed) != 0))
-        runBlocksTimed();
-    else
-        for (Block* block : blocks_)
-            step(*block);
-    if (RTLOOP_RARELY(!driveOutputs()))
-        goSafe(start);
+[[gnu::noinline]] void Runner::runSource(const Tick& tick, Nanos start) noexcept {
+    feed_.takeFromRt();
+    countTicks(tick, start);
+    source_->runCycles();
 }
 
 [[gnu::noinline]] void Runner::mark(bool high) noexcept {
@@ -83,9 +90,9 @@ void Runner::execute(const Tick& tick, Nanos start) noexcept {
         marker->mark(high);
 }
 
-[[gnu::noinline]] void Runner::goSafe(Nanos now) noexcept {
+[[gnu::noinline]] void Runner::goSafe(double seconds) noexcept {
     for (Device* device : plan_)
-        device->goSafe(rampSeconds(now));
+        device->goSafe(seconds);
 }
 
 [[gnu::noinline]] void Runner::followIrregularTick() noexcept {
@@ -96,8 +103,7 @@ void Runner::execute(const Tick& tick, Nanos start) noexcept {
 
 [[gnu::cold, gnu::noinline]] void Runner::startAfresh() noexcept {
     timesCleared_ = gate_.timesCleared();
-    for (const SavedState& state : savedStates_)
-        std::copy(state.initial.begin(), state.initial.end(), static_cast<char*>(state.place));
+    cycle_.afresh = true;
     missedInARow_ = 0;
     wentSafeUnseen_ = false; // blocks in their first state take over from the device anyway
     // A trigger that has been restarted left a gap, which is no new stall.
@@ -125,53 +131,34 @@ void Runner::checkLateness(const Tick& tick, Nanos start) noexcept {
                    toSeconds(timeout_), " s");
 }
 
-inline void Runner::step(Block& block) noexcept {
-    try {
-        block.step(cycle_);
-    } catch (const std::exception& error) {
-        block.trip(error.what());
-    } catch (...) {
-        block.trip("an unknown exception was thrown");
-    }
-}
-
 [[gnu::noinline]] void Runner::runBlocksTimed() noexcept {
     Nanos before = MonotonicClock::now();
-    for (std::size_t index = 0; index < blocks_.size(); ++index) {
-        step(*blocks_[index]);
+    program_.step(cycle_, [&](std::size_t index) {
         const Nanos after = MonotonicClock::now();
         blockDurations_[index] = after - std::exchange(before, after);
         if (!cycle_.slowestBlock || blockDurations_[index] > cycle_.slowestBlockTime) {
-            cycle_.slowestBlock = blocks_[index];
+            cycle_.slowestBlock = program_.blocks()[index];
             cycle_.slowestBlockTime = blockDurations_[index];
         }
-    }
+    });
 }
 
 bool Runner::driveOutputs() noexcept {
-    if (RTLOOP_RARELY(!cycle_.enabled))
+    OutputStage& stage = program_.outputs();
+    if (RTLOOP_RARELY(!cycle_.enabled || !stage.check()))
         return false;
-    for (const Actuator* actuator : driven_) {
-        if (RTLOOP_RARELY(!isFinite(*actuator->source))) {
-            refuseNonFinite();
-            return false;
-        }
-    }
+    const auto seconds = [&] { return rampSeconds(cycle_.start, cycle_.cappedDt); };
     // Asked before each write, since a block or the previous device may have tripped, or hung past the timeout.
     for (Device* device : plan_)
-        if (RTLOOP_RARELY(!gate_.isOpen() || !device->drive([&] { return rampSeconds(cycle_.start); })))
+        if (RTLOOP_RARELY(!gate_.isOpen() || !device->drive(stage, cycle_, seconds)))
             return false;
     return true;
 }
 
-[[gnu::cold, gnu::noinline]] void Runner::refuseNonFinite() noexcept {
-    for (Device* device : plan_)
-        device->refuseNonFinite();
-}
-
 /// A stall does not count in full, or a ramp would make up for it with a step.
-double Runner::rampSeconds(Nanos now) const noexcept {
-    return previousPass_ == noTime ? 0 : toSeconds(std::clamp<Nanos>(now - previousPass_, 0, 2 * longestWait));
+double Runner::rampSeconds(Nanos now, double most) const noexcept {
+    const Nanos passed = previousPass_ == noTime ? 0 : std::clamp<Nanos>(now - previousPass_, 0, 2 * longestWait);
+    return std::min(toSeconds(passed), most);
 }
 
 [[gnu::noinline]] void Runner::account(Nanos end, Nanos wakeMargin) noexcept {
@@ -181,8 +168,8 @@ double Runner::rampSeconds(Nanos now) const noexcept {
     wakeMargin_ = wakeMargin;
     for (Node* node : afterCycle_)
         node->afterCycle(cycle_);
-    for (Observer* observer : observers_)
-        observer->cycleEnded(cycle_);
+    if (!source_)
+        program_.finish(cycle_);
 
     intervals_.writeFromRt([&](Interval& interval) {
         ++interval.cycles;
@@ -203,7 +190,7 @@ double Runner::rampSeconds(Nanos now) const noexcept {
     });
     previousStart_ = previousPass_ = cycle_.start;
     irregularAfter_ = trigger_ || missedInARow_ != 0 ? noTime : previousStart_ + timeout_;
-    wentSafeUnseen_ = false;
+    wentSafeUnseen_ = cycle_.afresh = false;
     cycle_.slowestBlock = nullptr;
     increment(cycleCount_);
     finishPass();
@@ -214,11 +201,11 @@ double Runner::rampSeconds(Nanos now) const noexcept {
     // Again and again: a clocked output may be holding the last safe write for an edge that never comes.
     if (!gate_.isOpen()) {
         wentSafeUnseen_ = cycle_.enabled;
-        goSafe(now);
+        goSafe(rampSeconds(now, INFINITY));
     }
     previousPass_ = now;
-    for (Observer* observer : observers_)
-        observer->idled();
+    if (!source_)
+        program_.idle();
     intervals_.writeFromRt([&](Interval& interval) { recordLatest(interval); });
     finishPass();
 }
@@ -229,7 +216,10 @@ void Runner::recordLatest(Interval& interval) noexcept {
     interval.latest.start = cycle_.start;
     interval.latest.margin = wakeMargin_;
     interval.latest.generation = feed_.generationFromRt();
-    std::copy(signals_.begin(), signals_.end(), interval.latest.signals.begin());
+    const SignalStore& signals = program_.signals();
+    std::copy_n(signals.values, program_.signalCount(), interval.latest.signals.begin());
+    if (std::exchange(interval.latest.anyMarked, signals.anyMarked) || signals.anyMarked)
+        std::copy_n(signals.marks, program_.signalCount(), interval.latest.marks.begin());
 }
 
 void Runner::finishPass() noexcept {

@@ -4,30 +4,28 @@
 #include "Device.h"
 #include "Handover.h"
 #include "Interval.h"
-#include "Observer.h"
 #include "ParameterFeed.h"
 #include "WarmSet.h"
 
 namespace rtloop {
 
-/// The cycle. Its parts are given their times, so that a test can call them with a clock of its own.
+/// Gives a program its cycles in the place of the devices and the gate, as a replay does.
+class CycleSource {
+public:
+    /// In the loop thread, at each tick.
+    virtual void runCycles() noexcept = 0;
+
+protected:
+    ~CycleSource() = default;
+};
+
+/// Runs a program on its devices, tick by tick, and keeps the statistics. Its parts are given their times, so that a
+/// test can call them with a clock of its own.
 class Runner : public InCycleMemory {
 public:
     using Devices = std::deque<Device, CycleAllocator<Device>>;
-    struct SavedState {
-        void* place;
-        std::vector<char> initial;
-    };
-    /// What a cycle does, apart from its devices.
-    struct Program {
-        std::vector<Block*> blocks;
-        std::vector<Node*> afterCycle;
-        std::vector<Observer*> observers;
-        std::vector<SavedState> states;
-    };
 
-    Runner(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
-           ParameterFeed& feed);
+    Runner(Program& program, ParameterFeed& feed);
 
     /// The loop thread's life between start-up and shutdown, on a timer or with a trigger.
     void run(TimerWait<CounterClock<>>& timer, CounterClock<>& clock, const std::atomic<bool>& stop) noexcept;
@@ -40,21 +38,15 @@ public:
     /// For when a wait has ended without a tick: takes parameters, and moves outputs to safety if they should be.
     void idle(Nanos now) noexcept;
 
-    /// How many ClearFaults have put the blocks' state back.
-    unsigned timesClearedFromRt() const noexcept { return timesCleared_; }
-
-    // These are for set-up.
-
-    /// Before the first cycle. Observers are called in this order.
-    void addObserver(Observer& observer) { observers_.push_back(&observer); }
-    /// For a replay, which runs the program itself. A cycle then only reads and writes the devices.
-    Program surrenderProgram();
+    /// Before the first cycle. The devices are then neither read nor written.
+    void takeCyclesFrom(CycleSource& source);
 
     // These are for other threads.
 
     /// Fills in Cycle::slowestBlock and Interval::blockTimes, for one clock read a block, until each who has
     /// switched it on has switched it off.
     void timeBlocks(bool on) noexcept { blockTimers_.fetch_add(on ? 1 : -1, std::memory_order_relaxed); }
+    Program& program() noexcept { return program_; }
     Handover<Interval>& intervals() noexcept { return intervals_; }
     Devices& devices() noexcept { return devices_; }
     /// Null for a loop on a timer.
@@ -71,24 +63,25 @@ private:
         std::size_t index;
     };
 
-    void layOutPlan(NodeEntries& nodes);
-    void chooseWarmSet(const NodeEntries& nodes);
+    void layOutPlan();
+    void chooseWarmSet();
     void startAfresh() noexcept;
     double timeStep(const Tick& tick, Nanos start) noexcept;
     void checkLateness(const Tick& tick, Nanos start) noexcept;
     void followIrregularTick() noexcept;
+    void countTicks(const Tick& tick, Nanos start) noexcept;
     void mark(bool high) noexcept;
+    void runSource(const Tick& tick, Nanos start) noexcept;
     void runBlocksTimed() noexcept;
-    void goSafe(Nanos now) noexcept;
-    void refuseNonFinite() noexcept;
-    void step(Block& block) noexcept;
+    void goSafe(double seconds) noexcept;
     bool driveOutputs() noexcept;
-    double rampSeconds(Nanos now) const noexcept;
+    double rampSeconds(Nanos now, double most) const noexcept;
     void recordLatest(Interval& interval) noexcept;
     void finishPass() noexcept;
 
     // What every cycle uses comes first, and stays together.
     Cycle cycle_;
+    Program& program_;
     Gate& gate_;
     ParameterFeed& feed_;
     double periodSeconds_;
@@ -99,10 +92,9 @@ private:
     /// Outputs went safe between ticks. The blocks must see a disabled cycle, or they would step back to where they
     /// were.
     bool wentSafeUnseen_ = false;
+    CycleSource* source_ = nullptr;
     std::vector<Device*> markers_;
     CycleVector<Device*> plan_;
-    CycleVector<Block*> blocks_;
-    CycleVector<const Actuator*> driven_;
 
     WarmSet warmSet_;
     Device* trigger_ = nullptr;
@@ -116,10 +108,7 @@ private:
     Nanos wakeMargin_ = 0;
     std::vector<Nanos> blockDurations_;
     std::vector<Node*> afterCycle_;
-    std::vector<Observer*> observers_;
     std::vector<NodeMeasure> nodeMeasures_;
-    std::vector<SavedState> savedStates_;
-    CycleVector<double>& signals_;
     Devices devices_;
     Handover<Interval> intervals_;
     alignas(cacheLine) std::atomic<unsigned> cycleCount_{0};

@@ -19,69 +19,65 @@ Interval emptyInterval(const NodeEntries& nodes, std::size_t signalCount) {
         std::count_if(nodes.begin(), nodes.end(), [](const auto& entry) { return entry->block() != nullptr; }));
     interval.measures.resize(measures);
     interval.latest.signals.resize(signalCount);
+    interval.latest.marks.resize(signalCount);
     return interval;
 }
 
 } // namespace
 
-Runner::Runner(const LoopOptions& options, NodeEntries& nodes, CycleVector<double>& signals, Gate& gate,
-               ParameterFeed& feed)
-    : gate_(gate), feed_(feed), periodSeconds_(options.rate > 0 ? 1 / options.rate : 0), timeout_(options.timeout),
-      maxMissed_(options.maxMissed), period_(options.period()), signals_(signals),
-      intervals_(emptyInterval(nodes, signals.size())) {
-    layOutPlan(nodes);
+Runner::Runner(Program& program, ParameterFeed& feed)
+    : program_(program), gate_(program.gate()), feed_(feed),
+      periodSeconds_(program.options().rate > 0 ? 1 / program.options().rate : 0), timeout_(program.options().timeout),
+      maxMissed_(program.options().maxMissed), period_(program.options().period()),
+      blockDurations_(program.blocks().size()), intervals_(emptyInterval(program.nodes(), program.signalCount())) {
+    layOutPlan();
     std::size_t nextMeasure = loopMeasureCount;
-    for (const auto& entry : nodes) {
-        const Declaration& node = entry->declaration;
-        if (node.wantsAfterCycle)
-            afterCycle_.push_back(entry->node.get());
-        for (const Declaration::MeasureSpec& measure : node.measures)
+    for (const auto& entry : program.nodes())
+        for (const Declaration::MeasureSpec& measure : entry->declaration.measures)
             nodeMeasures_.push_back(
                 {measure.measure, measure.name.empty() ? std::size_t{delayMeasure} : nextMeasure++});
-        for (const Declaration::StateRegion& region : node.state) {
-            const char* const bytes = static_cast<const char*>(region.data);
-            savedStates_.push_back({region.data, {bytes, bytes + region.bytes}});
-        }
-    }
-    chooseWarmSet(nodes);
+    chooseWarmSet();
 }
 
-void Runner::layOutPlan(NodeEntries& nodes) {
+void Runner::layOutPlan() {
     // Gathered first, since a CycleVector that grows leaves gaps.
-    std::vector<Block*> blocks;
     std::vector<Device*> devices;
-    std::vector<const Actuator*> driven;
-    for (const auto& entry : nodes) {
-        if (entry->block()) {
-            blocks.push_back(entry->block());
+    for (const auto& entry : program_.nodes()) {
+        if (!entry->io())
             continue;
-        }
         Device& device = devices_.emplace_back(*entry);
         devices.push_back(&device);
-        driven.insert(driven.end(), device.driven().begin(), device.driven().end());
         if (entry->declaration.isTrigger())
             trigger_ = &device;
         if (entry->declaration.hasMarker)
             markers_.push_back(&device);
+        if (entry->declaration.wantsAfterCycle)
+            afterCycle_.push_back(entry->io());
     }
-    blocks_.assign(blocks.begin(), blocks.end());
     plan_.assign(devices.begin(), devices.end());
-    driven_.assign(driven.begin(), driven.end());
-    blockDurations_.resize(blocks.size());
 }
 
-void Runner::chooseWarmSet(const NodeEntries& nodes) {
+void Runner::takeCyclesFrom(CycleSource& source) {
+    source_ = &source;
+    plan_.clear();
+    markers_.clear();
+    afterCycle_.clear();
+}
+
+void Runner::chooseWarmSet() {
     constexpr std::size_t virtualFunctions = 20 * sizeof(void*);
     const auto addStart = [this](const void* first, std::size_t bytes) {
         warmSet_.add(first, std::min(bytes, mostOfOne));
     };
+    const NodeEntries& nodes = program_.nodes();
+    const CycleVector<Actuator*>& driven = program_.outputs().driven();
     warmSet_.add(this, reinterpret_cast<const char*>(&warmSet_) - reinterpret_cast<const char*>(this));
-    warmSet_.add(&gate_, 1);
+    warmSet_.add(program_.hotPart().data, program_.hotPart().bytes);
     warmSet_.add(feed_.polled(), 1);
     warmSet_.add(plan_);
-    addStart(driven_.data(), driven_.size() * sizeof(void*));
-    addStart(blocks_.data(), blocks_.size() * sizeof(void*));
-    warmSet_.add(signals_.data(), std::min(signals_.size() * sizeof(double), 4 * mostOfOne));
+    addStart(driven.data(), driven.size() * sizeof(void*));
+    addStart(program_.blocks().data(), program_.blocks().size() * sizeof(void*));
+    warmSet_.add(program_.signals().values, std::min(program_.signalCount() * sizeof(double), 4 * mostOfOne));
     for (const Device* device : plan_) {
         warmSet_.add(device, 1);
         addStart(device->driven().data(), device->driven().size() * sizeof(void*));
@@ -99,15 +95,6 @@ void Runner::chooseWarmSet(const NodeEntries& nodes) {
                     addStart(region.data, region.bytes);
         }
     }
-}
-
-Runner::Program Runner::surrenderProgram() {
-    Program program{{blocks_.begin(), blocks_.end()},
-                    std::exchange(afterCycle_, {}),
-                    std::exchange(observers_, {}),
-                    std::exchange(savedStates_, {})};
-    blocks_.clear();
-    return program;
 }
 
 } // namespace rtloop

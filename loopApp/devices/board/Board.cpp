@@ -172,6 +172,11 @@ void Board::restrictOutputs() {
         do_.restrict(line, 0, 1);
 }
 
+/// On a unipolar range, 0 is an ordinary reading.
+void Board::setRails(std::size_t channel, Span rails, Span range) {
+    ai_.rails(channel, range.low == 0 ? -INFINITY : rails.low, range.high == 0 ? INFINITY : rails.high);
+}
+
 void Board::forgetScans() {
     std::fill(volts_.begin(), volts_.end(), NAN);
     hasRepeated_ = false;

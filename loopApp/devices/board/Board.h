@@ -64,6 +64,8 @@ protected:
     /// `diPlace` and `doPlace` name the port or subdevice that the lines are on.
     void claimLines(const std::string& diPlace, const std::string& doPlace);
     void restrictOutputs();
+    /// The voltages at which an input's converter stops, on a range of this span.
+    void setRails(std::size_t channel, Span rails, Span range);
     /// For start(): no scan has arrived yet.
     void forgetScans();
     /// After read(): false if a follower had to reuse its scan.

@@ -43,6 +43,8 @@ AnalogChannel ChannelMaker::make(const std::string& name, unsigned subdevice, un
     const unsigned range = chooseRange(name, subdevice, channel, span);
     AnalogChannel made;
     made.spec = CR_PACK(channel, range, chooseReference(name, flags, reference));
+    const comedi_range& volts = *api.get_range(device_, subdevice, channel, range);
+    made.range = {volts.min, volts.max};
     made.highestCode = api.get_maxdata(device_, subdevice, channel);
     if (!(flags & SDF_SOFT_CALIBRATED) || sameName(path_, "none"))
         check(api.get_hardcal_converter(device_, subdevice, channel, range, direction, &made.conversion), name);

@@ -10,6 +10,8 @@ struct AnalogChannel {
     /// The channel, range and reference, packed as comedi wants them.
     unsigned spec = 0;
     lsampl_t highestCode = 0;
+    /// As the board names it.
+    Span range{};
     /// From codes to volts for an input, and from volts to codes for an output.
     comedi_polynomial_t conversion{};
 

@@ -95,6 +95,9 @@ class ComediIo final : public Board {
                 references_[i].given ? std::optional<unsigned>(references_[i].integer()) : std::nullopt;
             inputs_.push_back(maker.make("ai" + std::to_string(i), aiSubdevice_.index, options_.aiChannels[i],
                                          options_.aiSpans[i], reference, COMEDI_TO_PHYSICAL));
+            const AnalogChannel& input = inputs_.back();
+            const double first = input.voltsOfInput(0), last = input.voltsOfInput(input.highestCode);
+            setRails(i, {std::min(first, last), std::max(first, last)}, input.range);
         }
         for (std::size_t i = 0; i < ao_.size(); ++i)
             outputs_.push_back(maker.make("ao" + std::to_string(i), aoSubdevice_.index, options_.aoChannels[i],

@@ -87,15 +87,17 @@ std::vector<std::string> DeviceInfo::channels(int32 list, const std::string& ste
     return chosen;
 }
 
-void DeviceInfo::requireRanges(int32 attribute, const std::vector<Span>& spans, const char* vector) const {
+std::vector<Span> DeviceInfo::requireRanges(int32 attribute, const std::vector<Span>& spans, const char* vector) const {
     if (spans.empty())
-        return;
+        return {};
     const std::vector<double> limits = array<double>(attribute);
     std::vector<Span> ranges;
     for (std::size_t index = 0; index + 1 < limits.size(); index += 2)
         ranges.push_back({limits[index], limits[index + 1]});
+    std::vector<Span> chosen(spans.size());
     for (std::size_t channel = 0; channel < spans.size(); ++channel)
-        narrowestRange(ranges, spans[channel], vector + std::to_string(channel));
+        chosen[channel] = ranges[narrowestRange(ranges, spans[channel], vector + std::to_string(channel))];
+    return chosen;
 }
 
 void DeviceInfo::requireSinglePoint(int32 modes, const char* what) const {

@@ -18,7 +18,8 @@ public:
     /// Full names, such as Dev1/ai3, for `stem` "ai" and number 3. `list` is the attribute that has them all.
     std::vector<std::string> channels(int32 list, const std::string& stem, const std::vector<unsigned>& numbers,
                                       const char* option) const;
-    void requireRanges(int32 attribute, const std::vector<Span>& spans, const char* vector) const;
+    /// Returns the board's range for each.
+    std::vector<Span> requireRanges(int32 attribute, const std::vector<Span>& spans, const char* vector) const;
     void requireClockedInput(double rate, std::size_t channels) const;
     void requireClockedOutput(double rate) const;
 

@@ -72,7 +72,12 @@ class DaqmxIo final : public Board {
         const auto outputLines = device.channels(Dev_DO_Lines, line(doPort_), options_.doLines, "doLines");
         const auto marker = device.channels(
             Dev_DO_Lines, line(doPort_), std::vector(options_.marker ? 1 : 0, options_.marker.value_or(0)), "marker");
-        device.requireRanges(Dev_AI_VoltageRngs, options_.aiSpans, "ai");
+        const std::vector<Span> ranges = device.requireRanges(Dev_AI_VoltageRngs, options_.aiSpans, "ai");
+        for (std::size_t channel = 0; channel < ranges.size(); ++channel) {
+            // The driver gives volts and no codes. The last code of 12 bits or more lies within this of the range.
+            const auto [low, high] = ranges[channel];
+            setRails(channel, {low, high - (high - low) / 4096}, ranges[channel]);
+        }
         device.requireRanges(Dev_AO_VoltageRngs, options_.aoSpans, "ao");
         if (options_.isClocked())
             device.requireClockedInput(options_.rate, inputs.size());

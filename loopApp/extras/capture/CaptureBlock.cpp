@@ -9,7 +9,7 @@
 namespace rtloop {
 
 /// The loop thread only records. Triggers are found by the publisher, in the rows as they arrive.
-class CaptureBlock final : public Block {
+class CaptureBlock final : public Block, public LoopPart {
 public:
     ~CaptureBlock() override { megabytesOfAll -= megabytes_; }
 
@@ -269,7 +269,7 @@ private:
     unsigned faults_ = 0, faultsHandled_ = 0, cyclesSeen_ = 0;
 };
 
-RTLOOP_NODE_TYPE(CaptureBlock, captureTypeName,
+RTLOOP_NODE_TYPE(CaptureBlock, "capture",
                  "Records signals at the full rate around a trigger, and leaves a post-mortem of every fault.");
 
 } // namespace rtloop

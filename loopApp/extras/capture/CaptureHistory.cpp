@@ -24,6 +24,8 @@ Recording emptyRecording(Loop& loop, const std::string& block, const CapturePlan
 void describeLoop(Recording& recording, Loop& loop, const CapturePlan& plan) {
     for (const auto& entry : loop.nodes())
         recording.nodes.push_back(plan.shape.describe(*entry));
+    for (const Program::Region& region : loop.program().ownState())
+        recording.engineRegions.push_back(region.bytes);
     recording.columnPlaces = plan.columnPlaces;
     recording.inputPlaces = plan.inputPlaces;
     recording.outputPlaces = plan.outputPlaces;

@@ -30,7 +30,7 @@ std::vector<std::string> fixedOptionsOf(const NodeEntry& entry) {
 }
 
 SignalShape shapeOf(const OutputSpec& output, const Declaration& node) {
-    SignalShape signal{output.name, SignalShape::scalar, output.output->size(), output.units, {}, {}};
+    SignalShape signal{output.name, SignalShape::scalar, output.output->size(), output.units, {}, {}, {}};
     if (output.isVector)
         signal.kind = output.measured ? SignalShape::sensors : SignalShape::vector;
     for (Actuators* group : node.actuators) {
@@ -40,6 +40,7 @@ SignalShape shapeOf(const OutputSpec& output, const Declaration& node) {
         for (const Actuator& actuator : group->channels()) {
             signal.min.push_back(actuator.min);
             signal.max.push_back(actuator.max);
+            signal.shaping.push_back({actuator.ramp, actuator.slew, actuator.fade, actuator.isDigital ? 1U : 0U});
         }
     }
     return signal;
@@ -103,27 +104,16 @@ std::vector<std::string> LoopShape::wiresOf(const NodeEntry& entry) const {
 }
 
 NodeShape LoopShape::describe(const NodeEntry& entry) const {
-    NodeShape shape{entry.name(), entry.type.name, entry.io() ? 1U : 0U, wiresOf(entry), {}, {}, {}};
+    const bool isALoopPart = dynamic_cast<const LoopPart*>(entry.node.get()) != nullptr;
+    const Word kind = entry.io() ? NodeShape::device : isALoopPart ? NodeShape::onlooker : NodeShape::block;
+    NodeShape shape{entry.name(), entry.type.name, kind, wiresOf(entry), {}, {}, {}};
     if (entry.block())
         shape.options = fixedOptionsOf(entry);
     for (const OutputSpec& output : entry.declaration.outputs)
         shape.signals.push_back(shapeOf(output, entry.declaration));
-    for (const Region& region : regionsOf(entry))
+    for (const Region& region : Program::stateOf(entry))
         shape.regions.push_back(region.bytes);
     return shape;
-}
-
-std::vector<LoopShape::Region> LoopShape::regionsOf(const NodeEntry& entry) {
-    std::vector<Region> regions;
-    if (entry.io())
-        return regions;
-    for (const OutputSpec& output : entry.declaration.outputs)
-        regions.push_back({output.output->data(), output.output->size() * sizeof(double)});
-    regions.insert(regions.end(), entry.declaration.state.begin(), entry.declaration.state.end());
-    for (const ParameterSpec& parameter : entry.declaration.parameters)
-        if (parameter.isButton)
-            regions.push_back({parameter.pressesSeen, sizeof(double)});
-    return regions;
 }
 
 } // namespace rtloop

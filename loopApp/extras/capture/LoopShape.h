@@ -5,13 +5,10 @@
 
 namespace rtloop {
 
-constexpr const char* captureTypeName = "capture";
-constexpr const char* replayTypeName = "replay";
-
 /// Names the elements of a wired loop's signals, and describes its nodes, alike for a capture and for its replay.
 class LoopShape {
 public:
-    using Region = Declaration::StateRegion;
+    using Region = Program::Region;
 
     struct Element {
         double* data;
@@ -34,9 +31,6 @@ public:
 
     /// The devices' limits are final only once they are open.
     NodeShape describe(const NodeEntry& entry) const;
-
-    /// All that a block carries from one cycle to the next: its outputs, its kept state, and then its buttons.
-    static std::vector<Region> regionsOf(const NodeEntry& entry);
 
 private:
     std::string sourceName(const double* data) const;

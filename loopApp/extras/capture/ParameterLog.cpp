@@ -28,10 +28,6 @@ std::size_t roomForChanges(Loop& loop) {
     return 65536 + 2 * wordsOfSet(loop);
 }
 
-bool isSame(const Value& a, const Value& b) {
-    return toWord(a.number) == toWord(b.number) && a.text == b.text && a.elements == b.elements;
-}
-
 } // namespace
 
 std::size_t ParameterLog::mostWords(Loop& loop) {
@@ -56,8 +52,14 @@ std::vector<Change> ParameterLog::between(const ParameterSet* before, const Entr
         const std::vector<Value>& values = after.set.nodes[node]->values;
         for (std::size_t index = 0; index < values.size(); ++index) {
             const ParameterSpec& spec = nodes_[node]->declaration.parameters[index];
-            if (!before || !isSame(before->nodes[node]->values[index], values[index]))
-                change.settings.push_back({spec.name, spec.isButton ? 1U : 0U, values[index]});
+            const Value* const earlier = before ? &before->nodes[node]->values[index] : nullptr;
+            const bool isSame = earlier && earlier->changes == values[index].changes;
+            if (!isSame || earlier->writes != values[index].writes)
+                change.settings.push_back({spec.name,
+                                           spec.isButton ? Setting::pressed
+                                           : isSame      ? Setting::writtenAgain
+                                                         : Setting::changed,
+                                           values[index]});
         }
     }
     return changes;

@@ -41,11 +41,12 @@ CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sam
       checkpointEvery(std::max(samples, backlog) / checkpointsPerCapture + 1) {
     for (const std::string& text : split(signals, ',')) {
         const std::string name(trimmed(text));
-        const Wiring::Source source = withContext("signals=" + name, [&] { return loop.wiring().find(name); });
+        const Wiring::Source source =
+            withContext("signals=" + name, [&] { return loop.program().wiring().find(name); });
         if (columns.size() + source.width > mostColumns)
             throw Error("signals: a capture can have " + std::to_string(mostColumns) + " elements: add another");
         for (std::size_t index = 0; index < source.width; ++index) {
-            const Word place = shape.placeOf(&loop.wiring().signals()[source.offset + index]).value_or(0);
+            const Word place = shape.placeOf(loop.program().signals().values + source.offset + index).value_or(0);
             const std::string element = shape.elements()[place].name();
             if (std::count(columnPlaces.begin(), columnPlaces.end(), place))
                 throw Error("signals: " + element + " is named twice");
@@ -57,17 +58,11 @@ CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sam
         columns.push_back({shape.elements()[*shot].name(), ""});
         columnPlaces.push_back(*shot);
     }
-    const auto has = [&](const char* type) {
-        return std::any_of(loop.nodes().begin(), loop.nodes().end(),
-                           [&](const auto& entry) { return entry->type.name == type; });
-    };
+    for (const auto& entry : loop.nodes())
+        whyNoReplay = whyNoReplay.empty() ? entry->declaration.whyNoReplay : whyNoReplay;
     if (!replayable)
         whyNoReplay = "its capture block has replayable=0";
-    else if (has(replayTypeName))
-        whyNoReplay = "it was taken from a replay";
-    else if (has("records"))
-        whyNoReplay = "the state of a records block lies in its records";
-    else
+    if (whyNoReplay.empty())
         planReplay(loop);
 }
 
@@ -79,12 +74,14 @@ void CapturePlan::planReplay(Loop& loop) {
     for (const auto& entry : loop.nodes()) {
         for (const Word place : shape.deviceInputsOf(*entry))
             inputs.insert(place);
-        for (const LoopShape::Region& region : LoopShape::regionsOf(*entry)) {
+        for (const LoopShape::Region& region : Program::stateOf(*entry))
             regions.push_back(region);
-            checkpointWords += wordsFor(region.bytes);
-        }
     }
-    // What was written is an input too, since blocks see it in their Destinations.
+    for (const LoopShape::Region& region : loop.program().ownState())
+        regions.push_back(region);
+    for (const LoopShape::Region& region : regions)
+        checkpointWords += wordsFor(region.bytes);
+    // What was written is an input too, since the controllers go on from it.
     for (const auto& entry : loop.nodes())
         for (Actuators* group : entry->declaration.actuators)
             for (const Actuator& actuator : group->channels())
@@ -99,9 +96,10 @@ Recorder::Recorder(Loop& loop, const CapturePlan& plan)
     : rows(plan.backlog, plan.stride()), checkpoints(checkpointsPerCapture + 2, plan.checkpointWords),
       adoptions(plan.backlog, 2), loop_(loop), plan_(plan), columns_(signalsAt(plan.columnPlaces, plan.shape)),
       inputs_(signalsAt(plan.inputPlaces, plan.shape)), outputs_(signalsAt(plan.outputPlaces, plan.shape)),
-      inputsSeen_(inputs_.size()), generation_(loop.feed().generationFromRt()) {
+      signals_(loop.program().signals()), inputsSeen_(inputs_.size()),
+      marksSeen_(wordsFor(inputs_.size()) * sizeof(Word)), generation_(loop.feed().generationFromRt()) {
     takeCheckpoint(noTime);
-    loop.runner().addObserver(*this);
+    loop.program().addObserver(*this);
 }
 
 void Recorder::idled() noexcept {
@@ -120,9 +118,10 @@ void Recorder::idled() noexcept {
 
 Sample Recorder::describe(const Cycle& cycle) noexcept {
     const Gate& gate = loop_.gate();
-    const unsigned timesCleared = loop_.runner().timesClearedFromRt();
-    const Word flags = (cycle.enabled ? Sample::enabled : 0) | (cycle.enabled && gate.isOpen() ? Sample::driven : 0) |
-                       (std::exchange(timesCleared_, timesCleared) != timesCleared ? Sample::afresh : 0);
+    const Word flags = (cycle.enabled ? Sample::enabled : 0) | (cycle.driven ? Sample::driven : 0) |
+                       (cycle.afresh ? Sample::afresh : 0);
+    // In this order, so that a ClearFault in between cannot count its fault twice.
+    const unsigned timesCleared = gate.timesCleared();
     const Word faults = timesCleared + (gate.faulted() ? 1 : 0);
     return {nextSample(), cycle.tick, cycle.missed, cycle.dt, cycle.due, cycle.start, cycle.end, flags, faults};
 }
@@ -135,7 +134,8 @@ void Recorder::cycleEnded(const Cycle& cycle) noexcept {
     if (row) {
         std::memcpy(row, &sample, sizeof sample);
         row = gather(columns_, row + Sample::words);
-        gather(outputs_, std::copy(inputsSeen_.begin(), inputsSeen_.end(), row));
+        row = gather(outputs_, std::copy(inputsSeen_.begin(), inputsSeen_.end(), row));
+        std::copy(marksSeen_.begin(), marksSeen_.end(), reinterpret_cast<Marks*>(row));
         rows.pushFromRt();
     }
     next_.store(sample.number + 1, std::memory_order_release);

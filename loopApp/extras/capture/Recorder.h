@@ -14,7 +14,8 @@ struct CapturePlan {
     /// A capture's rows, and those that lead to it from a checkpoint.
     std::size_t mostRows() const { return samples + (whyNoReplay.empty() ? checkpointEvery : 0); }
     std::size_t stride() const {
-        return Sample::words + columnPlaces.size() + inputPlaces.size() + outputPlaces.size();
+        return Sample::words + columnPlaces.size() + inputPlaces.size() + outputPlaces.size() +
+               wordsFor(inputPlaces.size());
     }
 
     LoopShape shape;
@@ -41,6 +42,9 @@ public:
     void noteInputs() noexcept {
         for (std::size_t input = 0; input < inputs_.size(); ++input)
             inputsSeen_[input] = toWord(*inputs_[input]);
+        for (std::size_t input = 0; (hasMarks_ || signals_.anyMarked) && input < inputs_.size(); ++input)
+            marksSeen_[input] = signals_.marks[inputs_[input] - signals_.values];
+        hasMarks_ = signals_.anyMarked;
     }
 
     /// The number that the next sample will have. For any thread.
@@ -60,10 +64,13 @@ private:
     Loop& loop_;
     const CapturePlan& plan_;
     std::vector<const double*> columns_, inputs_, outputs_;
+    const SignalStore& signals_;
     Words inputsSeen_;
+    /// Padded to whole words.
+    std::vector<Marks> marksSeen_;
+    bool hasMarks_ = false;
     std::atomic<Word> next_{0};
     Word generation_;
-    unsigned timesCleared_ = 0;
     bool lostAdoption_ = false;
     std::size_t untilCheckpoint_ = 0;
 };

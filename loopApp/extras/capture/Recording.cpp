@@ -32,17 +32,25 @@ void fields(Archive& archive, Item& item) {
     if constexpr (std::is_same_v<Type, Column>)
         all(item.name, item.unit);
     else if constexpr (std::is_same_v<Type, Setting>)
-        all(item.name, item.isButton, item.value.number, item.value.text, item.value.elements);
+        all(item.name, item.kind, item.value.number, item.value.text, item.value.elements);
     else if constexpr (std::is_same_v<Type, Change>)
         all(item.sample, item.generation, item.node, item.settings);
+    else if constexpr (std::is_same_v<Type, Shaping>)
+        all(item.ramp, item.slew, item.fade, item.isDigital);
     else if constexpr (std::is_same_v<Type, SignalShape>)
         all(item.name, item.kind, item.width, item.units, item.min, item.max);
     else if constexpr (std::is_same_v<Type, NodeShape>)
-        all(item.name, item.type, item.isIo, item.wires, item.options, item.signals, item.regions);
+        all(item.name, item.type, item.kind, item.wires, item.options, item.signals, item.regions);
     else
         all(item.loop, item.block, item.number, item.cause, item.isPostMortem, item.rate, item.clockOffset,
             item.columns, item.stride, item.firstShown, item.triggerRow, item.rows, item.changes, item.whyNoReplay,
             item.firstReplayed, item.nodes, item.columnPlaces, item.inputPlaces, item.outputPlaces, item.checkpoint);
+    if (archive.version < 2)
+        return;
+    if constexpr (std::is_same_v<Type, SignalShape>)
+        all(item.shaping);
+    else if constexpr (std::is_same_v<Type, Recording>)
+        all(item.engineRegions);
 }
 
 using Array = std::shared_ptr<const std::vector<double>>;
@@ -76,6 +84,7 @@ struct Writer {
     }
 
     Words words;
+    static constexpr Word version = Recording::newestVersion;
 };
 
 struct Reader {
@@ -120,6 +129,7 @@ struct Reader {
 
     const Word* next;
     const Word* end;
+    Word version;
 };
 
 /// So that no index into a recording needs checking later.
@@ -133,14 +143,17 @@ bool isConsistent(const Recording& recording) {
     for (const NodeShape& node : recording.nodes) {
         for (const SignalShape& signal : node.signals) {
             const std::size_t limits = signal.kind == SignalShape::actuators ? signal.width : 0;
-            if (signal.width > longestImage || signal.min.size() != limits || signal.max.size() != limits)
+            if (signal.width > longestImage || signal.min.size() != limits || signal.max.size() != limits ||
+                signal.shaping.size() != (recording.version < 2 ? 0 : limits))
                 return false;
             elements += signal.width;
         }
         for (const Word bytes : node.regions)
             checkpointWords += wordsFor(bytes);
     }
-    std::size_t stride = Sample::words;
+    for (const Word bytes : recording.engineRegions)
+        checkpointWords += wordsFor(bytes);
+    std::size_t stride = Sample::words + recording.markWords();
     for (const Words* places : {&recording.columnPlaces, &recording.inputPlaces, &recording.outputPlaces}) {
         stride += places->size();
         for (const Word place : *places)
@@ -154,7 +167,7 @@ bool isConsistent(const Recording& recording) {
 } // namespace
 
 Words pack(const Recording& recording) {
-    Writer writer{{magic, Recording::version}};
+    Writer writer{{magic, Recording::newestVersion}};
     writer.transfer(recording);
     writer.transfer(checksum(writer.words.data(), writer.words.size()));
     return std::move(writer.words);
@@ -169,16 +182,19 @@ std::size_t packedSize(const Change& change) {
 Recording unpack(const Words& image) {
     if (image.size() < 3 || image[0] != magic)
         throw Error(notAnImage);
-    if (image[1] != Recording::version)
-        throw Error("its format has version " + std::to_string(image[1]) + ", and this rtloop reads version " +
-                    std::to_string(Recording::version));
+    if (image[1] == 0 || image[1] > Recording::newestVersion)
+        throw Error("its format has version " + std::to_string(image[1]) + ", and this rtloop reads versions 1 to " +
+                    std::to_string(Recording::newestVersion));
     if (image.back() != checksum(image.data(), image.size() - 1))
         refuseDamaged();
     Recording recording;
-    Reader reader{image.data() + 2, &image.back()};
+    Reader reader{image.data() + 2, &image.back(), recording.version = image[1]};
     reader.transfer(recording);
     if (reader.next != reader.end || !isConsistent(recording))
         refuseDamaged();
+    // Version 1 told a capture from the law's blocks only by its type.
+    for (NodeShape& node : recording.nodes)
+        node.kind = recording.version < 2 && node.type == "capture" ? NodeShape::onlooker : node.kind;
     return recording;
 }
 

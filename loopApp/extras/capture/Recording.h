@@ -28,7 +28,8 @@ constexpr std::size_t wordsFor(std::size_t bytes) {
     return (bytes + sizeof(Word) - 1) / sizeof(Word);
 }
 
-/// How a row begins. The columns follow, and then what a replay needs: the inputs and the outputs.
+/// How a row begins. The columns follow, and then what a replay needs: the inputs, the outputs, and a byte of status
+/// for each input.
 struct Sample {
     static constexpr Word enabled = 1;
     /// The devices were given what the blocks computed, and not safe values.
@@ -52,12 +53,12 @@ struct Sample {
     Nanos start;
     Nanos end;
     Word flags;
-    /// How many faults there had been. It may be one too many at the moment of a ClearFault.
+    /// How many faults there had been. It may be one too few at the moment of a ClearFault.
     Word faults;
 };
 static_assert(sizeof(Sample) == Sample::words * sizeof(Word));
 
-/// How a checkpoint begins. Each block's regions follow, padded to whole words.
+/// How a checkpoint begins. Each node's regions follow, and then the engine's, padded to whole words.
 enum CheckpointWord { nextSampleWord, generationWord, previousEndWord, checkpointHeaderWords };
 
 struct Column {
@@ -66,8 +67,10 @@ struct Column {
 };
 
 struct Setting {
+    enum Kind : Word { changed, pressed, writtenAgain };
+
     std::string name;
-    Word isButton = 0;
+    Word kind = changed;
     Value value;
 };
 
@@ -79,6 +82,11 @@ struct Change {
     std::vector<Setting> settings;
 };
 
+struct Shaping {
+    double ramp = 0, slew = 0, fade = 0;
+    Word isDigital = 0;
+};
+
 struct SignalShape {
     enum Kind : Word { scalar, vector, sensors, actuators };
 
@@ -88,25 +96,32 @@ struct SignalShape {
     std::vector<std::string> units;
     /// For actuators: each channel's limits.
     std::vector<double> min, max;
+    /// The same, and empty in version 1.
+    std::vector<Shaping> shaping;
 };
 
 struct NodeShape {
+    /// An onlooker, such as a capture, is no part of the law.
+    enum Kind : Word { block, device, onlooker };
+
     std::string name;
     std::string type;
-    Word isIo = 0;
+    Word kind = block;
     /// As "name=value", in one spelling, and sorted.
     std::vector<std::string> wires, options;
     std::vector<SignalShape> signals;
-    /// The bytes of each of a block's regions in a checkpoint.
+    /// The bytes of each of its regions in a checkpoint.
     Words regions;
 };
 
 struct Recording {
-    static constexpr Word version = 1;
+    static constexpr Word newestVersion = 2;
 
+    std::size_t markWords() const { return version < 2 ? 0 : wordsFor(inputPlaces.size()); }
     std::size_t rowCount() const { return rows.size() / stride; }
     const Word* row(std::size_t index) const { return rows.data() + index * stride; }
 
+    Word version = newestVersion;
     std::string loop;
     std::string block;
     Word number = 0;
@@ -130,13 +145,15 @@ struct Recording {
     /// What a row holds. A place counts the elements of all nodes' signals, in order.
     Words columnPlaces, inputPlaces, outputPlaces;
     Words checkpoint;
+    /// The bytes of each of the engine's regions. Empty in version 1.
+    Words engineRegions;
 };
 
 Words pack(const Recording& recording);
 /// The words that a change adds to an image.
 std::size_t packedSize(const Change& change);
 
-/// These throw Error if it is no image, or damaged, or of another version.
+/// These throw Error if it is no image, or damaged, or of a later version.
 Recording unpack(const Words& image);
 Words readImage(const std::string& path);
 

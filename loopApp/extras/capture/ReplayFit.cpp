@@ -30,13 +30,14 @@ std::string signalsOf(const NodeShape& node) {
     return joined(signals, " ");
 }
 
-void requireFit(const NodeShape& recorded, const NodeShape& here, bool isRetuned) {
-    requireSame("the type ", recorded.isIo ? replayTypeName : recorded.type, here.type);
+void requireFit(const NodeShape& recorded, const NodeShape& here, bool isRetuned, bool hasState) {
+    if (recorded.kind != NodeShape::device || here.kind != NodeShape::device)
+        requireSame("the type ", recorded.type, here.type);
     requireSame("wired ", recorded.wires, here.wires);
     requireSame("the signals ", signalsOf(recorded), signalsOf(here));
     if (!isRetuned)
         requireSame("set ", recorded.options, here.options);
-    if (recorded.regions != here.regions)
+    if (hasState && recorded.regions != here.regions)
         throw Error("its state has another size than in the capture: an option, or the version of rtloop, differs");
 }
 
@@ -54,14 +55,16 @@ std::vector<std::optional<std::size_t>> fitRecording(const Recording& recording,
         const auto found = std::find_if(nodes.begin(), nodes.end(),
                                         [&](const auto& entry) { return sameName(entry->name(), recorded.name); });
         matches.emplace_back();
-        if (recorded.type == captureTypeName || (recorded.isIo && recorded.wires.empty() && found == nodes.end()))
+        if (recorded.kind == NodeShape::onlooker ||
+            (recorded.kind == NodeShape::device && recorded.wires.empty() && found == nodes.end()))
             continue;
         if (found == nodes.end())
             throw Error("the capture has a node " + recorded.name + " (" + recorded.type + "), and this loop has none");
         const std::size_t index = found - nodes.begin();
-        withContext(recorded.name, [&] { requireFit(recorded, shape.describe(**found), retuned[index]); });
+        withContext(recorded.name,
+                    [&] { requireFit(recorded, shape.describe(**found), retuned[index], recording.version >= 2); });
         matches.back() = index;
-        if (recorded.isIo)
+        if (recorded.kind == NodeShape::device)
             continue;
         if (previousBlock && index < *previousBlock)
             throw Error("in the capture, " + recorded.name + " runs after " + nodes[*previousBlock]->name());

@@ -7,7 +7,7 @@
 namespace rtloop {
 
 /// Has the signals of the captured device of its name. The loop's first one holds the player.
-class ReplayIo final : public Io {
+class ReplayIo final : public Io, public LoopPart, private CycleSource {
     void declare(Declaration& node) override {
         file_ =
             node.option("file", Spec::text().length(1, 4096).required(), "A .replay file from `rtloop capture`").text;
@@ -16,6 +16,7 @@ class ReplayIo final : public Io {
                       .text;
         speed_ = node.option("speed", Spec::integer(1).range(1, 1000), "Cycles to replay at each tick").integer();
         node.canTrigger = true;
+        node.whyNoReplay = "it was taken from a replay";
         period_ = node.loop.rate > 0 ? node.loop.period() : millisecond;
         if (file_.empty())
             return;
@@ -33,9 +34,9 @@ class ReplayIo final : public Io {
     const NodeShape& recordedDevice(const std::string& nodeName) const {
         std::vector<std::string> known;
         for (const NodeShape& node : recording_.nodes) {
-            if (node.isIo && sameName(node.name, nodeName))
+            if (node.kind == NodeShape::device && sameName(node.name, nodeName))
                 return node;
-            if (node.isIo)
+            if (node.kind == NodeShape::device)
                 known.push_back(node.name);
         }
         throw Error("the capture has no device of this name. " + suggestion(nodeName, known));
@@ -59,14 +60,15 @@ class ReplayIo final : public Io {
     void join(Loop& loop) override {
         std::vector<ReplayIo*> devices;
         for (const auto& entry : loop.nodes()) {
-            if (entry->type.name == "records")
-                throw Error("a replay must drive no device, and the records of " + entry->name() + " could");
+            if (entry->declaration.actsOutside)
+                throw Error("a replay must drive no device, and the " + entry->type.name + " of " + entry->name() +
+                            " could");
             if (!entry->io())
                 continue;
-            if (entry->type.name != replayTypeName)
+            devices.push_back(dynamic_cast<ReplayIo*>(entry->io()));
+            if (!devices.back())
                 throw Error("a replay must drive no device, and " + entry->name() + " is a " + entry->type.name +
                             ": make it a replay too, or leave it out");
-            devices.push_back(static_cast<ReplayIo*>(entry->io()));
         }
         if (devices[0]->checksum_ != checksum_)
             throw Error("file=" + file_ + " is another capture than that of " + devices[0]->name());
@@ -79,6 +81,7 @@ class ReplayIo final : public Io {
             device->markRetuned(loop, retuned);
             speed_ = std::max(speed_, device->speed_);
         }
+        runner_ = &loop.runner();
         withContext("file=" + file_ + " does not fit",
                     [&] { player_ = std::make_unique<ReplayPlayer>(loop, std::move(recording_), retuned); });
     }
@@ -101,8 +104,10 @@ class ReplayIo final : public Io {
     void open() override {}
 
     void start() override {
-        if (player_)
-            player_->takeOver();
+        if (!player_)
+            return;
+        player_->takeOver();
+        runner_->takeCyclesFrom(*this);
     }
 
     Waited waitForTick(Nanos timeout, Tick&) override {
@@ -115,18 +120,16 @@ class ReplayIo final : public Io {
         return Waited::Tick;
     }
 
-    bool read(const Cycle&) override {
-        if (!player_)
-            return true;
+    void runCycles() noexcept override {
         if (rewinds_.exchange(false))
             player_->rewind();
         for (int played = 0; played < speed_; ++played)
             player_->play();
         progress_.draft() = player_->progress();
         progress_.publish();
-        return true;
     }
 
+    bool read(const Cycle&) override { return true; }
     bool write() override { return true; }
 
     void addPvs(PvTable& table) override {
@@ -169,13 +172,14 @@ class ReplayIo final : public Io {
     std::deque<Actuators> actuators_;
     std::deque<Output> outputs_;
 
+    Runner* runner_ = nullptr;
     std::unique_ptr<ReplayPlayer> player_;
     std::atomic<bool> rewinds_{true};
     TripleBuffer<ReplayPlayer::Progress> progress_;
     Pv *played_ = nullptr, *differences_ = nullptr, *firstDifference_ = nullptr, *done_ = nullptr;
 };
 
-RTLOOP_NODE_TYPE(ReplayIo, replayTypeName,
+RTLOOP_NODE_TYPE(ReplayIo, "replay",
                  "Stands in for the captured device of the same name, and feeds a capture through the blocks.");
 
 } // namespace rtloop

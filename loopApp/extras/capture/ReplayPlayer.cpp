@@ -22,14 +22,16 @@ void applySettings(const Change& change, const NodeEntry& entry, std::vector<Val
         Value& value = values[spec->parameter->index()];
         if (!(setting.value == spec->initial))
             withContext(entry.name() + ": the capture's " + setting.name, [&] { spec->spec.check(setting.value); });
-        value = setting.value;
+        const Value before = std::exchange(value, setting.value);
+        value.writes = before.writes + 1;
+        value.changes = before.changes + (setting.kind == Setting::writtenAgain ? 0 : 1);
     }
 }
 
 } // namespace
 
 ReplayPlayer::ReplayPlayer(Loop& loop, Recording recording, const std::vector<bool>& retuned)
-    : loop_(loop), recording_(std::move(recording)), shape_(loop) {
+    : loop_(loop), recording_(std::move(recording)), shape_(loop), program_(loop.program()) {
     const Matches matches = fitRecording(recording_, loop, shape_, retuned);
     adoptLimits(matches);
     linkSignals(matches);
@@ -50,6 +52,13 @@ void ReplayPlayer::adoptLimits(const Matches& matches) {
                     actuator.min = signal.min[channel];
                     actuator.max = signal.max[channel];
                     actuator.safe = NAN;
+                    if (signal.shaping.empty())
+                        continue;
+                    const Shaping& shaping = signal.shaping[channel];
+                    actuator.ramp = shaping.ramp;
+                    actuator.slew = shaping.slew;
+                    actuator.fade = shaping.fade;
+                    actuator.isDigital = shaping.isDigital != 0;
                 }
             }
         }
@@ -58,7 +67,6 @@ void ReplayPlayer::adoptLimits(const Matches& matches) {
 
 void ReplayPlayer::linkSignals(const Matches& matches) {
     std::vector<const LoopShape::Element*> elements; // by the recording's places
-    std::map<const double*, Actuator> actuators;
     for (std::size_t node = 0; node < matches.size(); ++node) {
         const std::optional<std::size_t> match = matches[node];
         if (!match) {
@@ -70,9 +78,6 @@ void ReplayPlayer::linkSignals(const Matches& matches) {
         for (const OutputSpec& signal : declaration.outputs)
             for (std::size_t index = 0; index < signal.output->size(); ++index)
                 elements.push_back(&shape_.elements()[shape_.placeOf(signal.output->data() + index).value_or(0)]);
-        for (Actuators* group : declaration.actuators)
-            for (const Actuator& actuator : group->channels())
-                actuators[actuator.written] = actuator;
     }
 
     std::size_t word = Sample::words;
@@ -87,10 +92,14 @@ void ReplayPlayer::linkSignals(const Matches& matches) {
         if (column.element->node->block())
             compared_.push_back(column);
     });
-    link(recording_.inputPlaces, [&](const Link& input) { inputs_.push_back({input, 0}); });
+    link(recording_.inputPlaces,
+         [&, first = word](const Link& input) { inputs_.push_back({input, 0, input.word - first}); });
     std::map<const LoopShape::Element*, std::size_t> writtenWords;
+    std::set<const double*> wired;
+    for (const Actuator* actuator : program_.outputs().driven())
+        wired.insert(actuator->written);
     link(recording_.outputPlaces, [&](const Link& output) {
-        outputs_.push_back({output, actuators[output.element->data]});
+        outputs_.push_back({output, wired.count(output.element->data) != 0});
         compared_.push_back(output);
         writtenWords[output.element] = output.word;
     });
@@ -108,23 +117,51 @@ void ReplayPlayer::requireRecordedInputs() const {
                 throw Error(entry->name() + " reads " + element.name() + ", which is not in the capture");
 }
 
+/// Version 1 holds the state of other blocks than today's. Of that only their outputs and buttons can be used, and
+/// the controllers take over from the recorded outputs, as at Enable.
 void ReplayPlayer::linkCheckpoint(const Matches& matches, const std::vector<bool>& retuned) {
     const Word* word = recording_.checkpoint.data() + checkpointHeaderWords;
+    const auto restoreFresh = [&](const LoopShape::Region& region) {
+        Words& fresh = freshState_.emplace_back(wordsFor(region.bytes));
+        std::copy_n(static_cast<const char*>(region.data), region.bytes, reinterpret_cast<char*>(fresh.data()));
+        checkpoint_.push_back({region, fresh.data()});
+    };
     for (std::size_t node = 0; node < matches.size(); ++node) {
-        std::vector<LoopShape::Region> regions;
-        if (const std::optional<std::size_t> match = matches[node]) {
-            const NodeEntry& entry = *loop_.nodes()[*match];
-            regions = LoopShape::regionsOf(entry);
+        const Words& sizes = recording_.nodes[node].regions;
+        std::vector<const Word*> starts;
+        for (const Word bytes : sizes)
+            starts.push_back(std::exchange(word, word + wordsFor(bytes)));
+        const std::optional<std::size_t> match = matches[node];
+        if (!match)
+            continue;
+        const Declaration& declaration = loop_.nodes()[*match]->declaration;
+        const std::vector<LoopShape::Region> regions = Program::stateOf(*loop_.nodes()[*match]);
+        const auto& parameters = declaration.parameters;
+        const std::size_t buttons = std::count_if(parameters.begin(), parameters.end(),
+                                                  [](const ParameterSpec& each) { return each.isButton; });
+        for (std::size_t region = 0; region < regions.size(); ++region) {
+            const bool isButton = region + buttons >= regions.size();
+            const std::size_t recorded = isButton ? sizes.size() - (regions.size() - region) : region;
+            const bool isOutput = region < declaration.outputs.size();
             // The presses of a retuned block's buttons are counted in this IOC.
-            for (const ParameterSpec& parameter : entry.declaration.parameters)
-                if (parameter.isButton && retuned[*match])
-                    regions.pop_back();
+            if (isButton && retuned[*match])
+                continue;
+            if ((recording_.version >= 2 || isButton || isOutput) && recorded < sizes.size() &&
+                sizes[recorded] == regions[region].bytes)
+                checkpoint_.push_back({regions[region], starts[recorded]});
+            else
+                restoreFresh(regions[region]);
         }
-        for (std::size_t region = 0; region < recording_.nodes[node].regions.size(); ++region) {
-            if (region < regions.size())
-                checkpoint_.push_back({regions[region], word});
-            word += wordsFor(recording_.nodes[node].regions[region]);
-        }
+    }
+    const std::vector<LoopShape::Region> own = program_.ownState();
+    const Words& sizes = recording_.engineRegions;
+    const bool fits = std::equal(own.begin(), own.end(), sizes.begin(), sizes.end(),
+                                 [](const LoopShape::Region& region, Word bytes) { return region.bytes == bytes; });
+    for (const LoopShape::Region& region : own) {
+        if (fits)
+            checkpoint_.push_back({region, std::exchange(word, word + wordsFor(region.bytes))});
+        else
+            restoreFresh(region);
     }
 }
 
@@ -145,7 +182,9 @@ void ReplayPlayer::deriveChanges(const Matches& matches, const std::vector<bool>
                                               " in retune= to try other values");
     }
     const auto add = [&](Word sample, const Driven& each) {
-        changes_.push_back({sample, each.node, loop_.parameters().derive(each.node, each.values, 0)});
+        const NodeEntry& entry = *loop_.nodes()[each.node];
+        changes_.push_back(
+            {sample, each.node, withContext(entry.name(), [&] { return derive(entry, each.values, 0); })});
     };
     const auto applyAll = [&](bool afterCheckpoint) {
         for (const Change& change : recording_.changes) {
@@ -165,31 +204,16 @@ void ReplayPlayer::deriveChanges(const Matches& matches, const std::vector<bool>
 }
 
 void ReplayPlayer::takeOver() {
-    program_ = loop_.runner().surrenderProgram();
-    for (const auto& entry : loop_.nodes()) {
-        for (Actuators* group : entry->declaration.actuators) {
-            for (Actuator& actuator : group->channels()) {
-                actuator.source = &idleSource_;
-                actuator.written = &idleSink_;
-            }
-        }
-    }
     for (const LoopShape::Element& element : shape_.elements())
         if (element.node->io())
             *element.data = NAN;
 }
 
-void ReplayPlayer::startAfresh() noexcept {
-    for (const Runner::SavedState& state : program_.states)
-        std::copy(state.initial.begin(), state.initial.end(), static_cast<char*>(state.place));
-}
-
 void ReplayPlayer::rewind() noexcept {
     progress_ = {};
-    // Parameters first, since a block may change its state when it is given them.
     for (; progress_.changes < initialChanges_; ++progress_.changes)
-        loop_.feed().imposeFromRt(changes_[progress_.changes].node, *changes_[progress_.changes].values);
-    startAfresh();
+        program_.adopt(changes_[progress_.changes].node, *changes_[progress_.changes].values, true);
+    program_.reset();
     for (const Restore& each : checkpoint_)
         std::copy_n(reinterpret_cast<const char*>(each.from), each.region.bytes, static_cast<char*>(each.region.data));
     previousEnd_ = static_cast<Nanos>(recording_.checkpoint[previousEndWord]);
@@ -202,55 +226,44 @@ void ReplayPlayer::play() noexcept {
     const Sample sample = Sample::of(row);
     for (std::size_t& next = progress_.changes; next < changes_.size() && changes_[next].sample <= sample.number;
          ++next)
-        loop_.feed().imposeFromRt(changes_[next].node, *changes_[next].values);
-    if (sample.flags & Sample::afresh)
-        startAfresh();
-    feedInputs(row);
+        program_.adopt(changes_[next].node, *changes_[next].values);
 
     Cycle cycle;
     cycle.tick = sample.tick;
     cycle.missed = sample.missed;
     cycle.dt = sample.dt;
     cycle.enabled = (sample.flags & Sample::enabled) != 0;
+    cycle.afresh = (sample.flags & Sample::afresh) != 0;
     cycle.due = sample.due;
     cycle.start = sample.start;
     cycle.end = previousEnd_;
-    runBlocks(cycle);
-    for (OutputLink& output : outputs_) {
-        if (output.actuator.source && (sample.flags & Sample::driven))
-            output.actuator.drive();
-        else
+    program_.begin(cycle);
+    feedInputs(row);
+    program_.step(cycle);
+    cycle.driven = (sample.flags & Sample::driven) != 0;
+    if (cycle.driven)
+        program_.outputs().drive(program_.outputs().driven(), cycle);
+    for (const OutputLink& output : outputs_)
+        if (!cycle.driven || !output.isWired)
             *output.element->data = toDouble(row[output.word]);
-    }
     cycle.end = previousEnd_ = sample.end;
-    for (Node* node : program_.afterCycle)
-        node->afterCycle(cycle);
-    for (Observer* observer : program_.observers)
-        observer->cycleEnded(cycle);
+    program_.finish(cycle);
 
     compare(row);
     progress_.done = recording_.firstReplayed + ++progress_.played == recording_.rowCount();
 }
 
 void ReplayPlayer::feedInputs(const Word* row) noexcept {
+    SignalStore& signals = program_.signals();
+    const auto* const marks = reinterpret_cast<const Marks*>(row + recording_.stride - recording_.markWords());
     for (const InputLink& input : inputs_) {
         // An output stays at what this replay wrote, unless it was taken safe between two cycles.
         const bool stays = input.writtenWord && progress_.played != 0 &&
                            row[input.word] == (row - recording_.stride)[input.writtenWord];
         if (!stays)
             *input.element->data = toDouble(row[input.word]);
-    }
-}
-
-void ReplayPlayer::runBlocks(const Cycle& cycle) noexcept {
-    for (Block* block : program_.blocks) {
-        try {
-            block->step(cycle);
-        } catch (const std::exception& error) {
-            loop_.gate().trip(block->name(), ": ", error.what());
-        } catch (...) {
-            loop_.gate().trip(block->name(), ": an unknown exception was thrown");
-        }
+        if (recording_.markWords() != 0)
+            signals.mark(input.element->data - signals.values, marks[input.number]);
     }
 }
 

@@ -4,7 +4,7 @@
 
 namespace rtloop {
 
-/// Runs a loop's blocks through a recording, in the runner's place.
+/// Runs a loop's program through a recording.
 class ReplayPlayer {
 public:
     struct Progress {
@@ -23,7 +23,7 @@ public:
     /// Takes the nodes that are not `retuned` out of the loop's parameter feed. Throws Error if it does not fit.
     ReplayPlayer(Loop& loop, Recording recording, const std::vector<bool>& retuned);
 
-    /// After the wiring's last step, and before the first cycle: takes the blocks and the outputs from the engine.
+    /// Once the devices are open, and before the first cycle.
     void takeOver();
 
     // These are for the loop thread.
@@ -49,9 +49,11 @@ private:
     struct InputLink : Link {
         /// For a device's output: where a row has what was written in that cycle. Otherwise 0.
         std::size_t writtenWord;
+        /// Among the recording's inputs.
+        std::size_t number;
     };
     struct OutputLink : Link {
-        Actuator actuator;
+        bool isWired;
     };
     struct Restore {
         LoopShape::Region region;
@@ -64,15 +66,13 @@ private:
     void requireRecordedInputs() const;
     void linkCheckpoint(const Matches& matches, const std::vector<bool>& retuned);
     void deriveChanges(const Matches& matches, const std::vector<bool>& retuned);
-    void startAfresh() noexcept;
     void feedInputs(const Word* row) noexcept;
-    void runBlocks(const Cycle& cycle) noexcept;
     void compare(const Word* row) noexcept;
 
     Loop& loop_;
     Recording recording_;
     LoopShape shape_;
-    Runner::Program program_;
+    Program& program_;
     std::vector<InputLink> inputs_;
     std::vector<OutputLink> outputs_;
     std::vector<Link> compared_;
@@ -83,8 +83,8 @@ private:
     std::size_t changesShown_ = 0;
     Progress progress_;
     Nanos previousEnd_ = noTime;
-    /// What the engine reads and writes in place of the devices' outputs.
-    double idleSource_ = 0, idleSink_ = 0;
+    /// State as it was compiled, where the recording has none that fits.
+    std::vector<std::vector<Word>> freshState_;
 };
 
 } // namespace rtloop

@@ -163,7 +163,7 @@ LoopTrace::~LoopTrace() = default;
 
 void LoopTrace::attach(Runner& runner) {
     runner_ = &runner;
-    runner.addObserver(watch_);
+    runner.program().addObserver(watch_);
     TraceInstance::removeAbandoned();
 }
 

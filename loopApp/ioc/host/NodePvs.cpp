@@ -1,6 +1,7 @@
 #include "NodePvs.h"
 
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include <rtloop/options/Numbers.h>
@@ -135,12 +136,17 @@ void NodePvs::publishReadbacks(std::uint64_t generation) {
     generationShown_ = set.generation;
 }
 
-void NodePvs::publishSignal(const SignalPv& signal, const double* signals, bool valid) {
-    const double* const first = signals + signal.offset;
+void NodePvs::publishSignal(const SignalPv& signal, const Interval::Latest& latest, bool valid) {
+    const double* const first = latest.signals.data() + signal.offset;
     const double* const last = first + signal.width;
     Severity severity =
         std::any_of(first, last, [](double value) { return value != 0; }) ? signal.whenSet : Severity::None;
-    if (!valid || !std::all_of(first, last, [](double value) { return std::isfinite(value); }))
+    if (signal.marks & Mark::limited)
+        severity = std::max(severity, Severity::Minor);
+    if (signal.marks & (Mark::rail | Mark::stale))
+        severity = Severity::Major;
+    if (!valid || (signal.marks & Mark::unready) ||
+        !std::all_of(first, last, [](double value) { return std::isfinite(value); }))
         severity = Severity::Invalid;
     if (signal.pv->type() == Pv::Type::Array)
         signal.pv->setArray({first, last}, severity);
@@ -155,10 +161,14 @@ void NodePvs::publish(const Interval::Latest& latest, bool fresh) {
         return;
     for (SignalPv& signal : signals_) {
         const bool valid = fresh && (!signal.writtenTo || signal.writtenTo->tookLastWrite());
-        if (std::exchange(signal.wasValid, valid) != valid || signalsShown_.empty() ||
+        const Marks* const first = latest.marks.data() + signal.offset;
+        const Marks marks =
+            latest.anyMarked ? std::accumulate(first, first + signal.width, Marks{0}, std::bit_or<>()) : 0;
+        const bool hasNewStatus = std::exchange(signal.marks, marks) != marks;
+        if (std::exchange(signal.wasValid, valid) != valid || hasNewStatus || signalsShown_.empty() ||
             std::memcmp(&latest.signals[signal.offset], &signalsShown_[signal.offset], signal.width * sizeof(double)) !=
                 0)
-            publishSignal(signal, latest.signals.data(), valid);
+            publishSignal(signal, latest, valid);
     }
     signalsShown_ = latest.signals;
     for (const auto& entry : loop_.nodes())

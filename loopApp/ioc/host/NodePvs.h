@@ -20,6 +20,7 @@ private:
         /// Null unless the signal is what was last written to a device.
         const Device* writtenTo;
         bool wasValid = false;
+        Marks marks = 0;
     };
     struct Readback {
         Pv* pv;
@@ -29,7 +30,7 @@ private:
 
     void addParameter(std::size_t node, const ParameterSpec& parameter);
     void addSignal(const NodeEntry& entry, const OutputSpec& output);
-    static void publishSignal(const SignalPv& signal, const double* signals, bool valid);
+    static void publishSignal(const SignalPv& signal, const Interval::Latest& latest, bool valid);
     void publishReadbacks(std::uint64_t generation);
 
     PvTable& table_;

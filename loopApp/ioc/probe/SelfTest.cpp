@@ -53,12 +53,14 @@ public:
             throw Error("the test drives ao0 and reads ai0, so the board needs both");
         loop_.set("board", "ao0=level.out");
         loop_.add(NodeKind::Block, "reading", "gain", "in=board.ai0");
-        declaration(levelNode).outputs.front().destinations(limits_);
         loop_.close();
         loop_.parameters().finishRestoring();
+        const auto& driven = loop_.program().outputs().driven();
+        const Actuator& output = **std::find_if(driven.begin(), driven.end(), [&](const Actuator* each) {
+            return each->source == declaration(levelNode).outputs.front().output->data();
+        });
         for (const double level : plan.levels)
-            withContext("levels",
-                        [&] { Spec::number().range(limits_[0].min, limits_[0].max).check(Value::of(level)); });
+            withContext("levels", [&] { Spec::number().range(output.min, output.max).check(Value::of(level)); });
     }
 
     /// Returns what is wrong with the board.
@@ -174,7 +176,6 @@ private:
 
     const Plan& plan_;
     const Print& print_;
-    Destinations limits_;
     Loop loop_;
     MonotonicClock clock_;
     TimerWait<MonotonicClock> timer_;

@@ -59,11 +59,12 @@ Chain& Chain::find(const std::string& loop, const std::string& node) {
 }
 
 Slice Chain::addReader(dbCommon* record, const std::string& signal) {
-    Slice slice{sameName(signal, "dt") ? dtInput : enabledInput, 1};
+    Slice slice{sameName(signal, "dt") ? dtInput : sameName(signal, "cappedDt") ? cappedDtInput : enabledInput, 1};
     if (const auto part = sliceOf(signal, "in", inputs.size() - firstSignal))
         slice = {firstSignal + part->first, part->count};
-    else if (!sameName(signal, "dt") && !sameName(signal, "enabled"))
-        throw Error("an input record cannot read \"" + signal + "\". Accepted: in, in3, in[0:3], dt, enabled.");
+    else if (slice.first == enabledInput && !sameName(signal, "enabled"))
+        throw Error("an input record cannot read \"" + signal +
+                    "\". Accepted: in, in3, in[0:3], dt, cappedDt, enabled.");
     readers_.push_back(record);
     return slice;
 }

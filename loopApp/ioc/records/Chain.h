@@ -18,7 +18,7 @@ namespace rtloop {
 class Chain {
 public:
     /// Places in `inputs`. The block's signals follow these.
-    enum { enabledInput, dtInput, firstSignal };
+    enum { enabledInput, dtInput, cappedDtInput, firstSignal };
 
     struct Verdict {
         enum Kind { Good, Unwritten, Invalid, Asynchronous } kind = Good;

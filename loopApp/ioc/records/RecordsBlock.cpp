@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <mcoreQueueNames.h>
 
 #include <rtloop/engine/Block.h>
@@ -18,17 +20,23 @@ class RecordsBlock final : public Block {
                                     "Fault when the last good result is older than this many cycles. The default "
                                     "is 0 in the loop thread, and 10 through a queue");
         node.button(reset_, "reset", "Clear the counts and their alarms");
-        node.output(out_, "out", "The last good result of the chain").destinations(destinations_);
+        node.output(out_, "out", "The last good result of the chain");
         node.output(age_, "ageCycles", "Cycles since the result's inputs");
         node.output(repeats_, "repeats", "Cycles that got no new result").alarmsWhenSet(Severity::Minor);
         node.output(invalid_, "invalid", "Runs with an INVALID result").alarmsWhenSet(Severity::Major);
         node.output(async_, "async", "Runs that left a record active").alarmsWhenSet(Severity::Major);
         if (!queueName_.empty())
             node.measure(latency_, "Latency", "With `queue`: from the start of a cycle to the end of its chain");
+        for (std::size_t count = 1; count < node.outputs.size(); ++count)
+            node.outputs[count].flows(OutputSpec::Flow::None);
+        node.whyNoReplay = "the state of a records block lies in its records";
+        node.actsOutside = true;
         node.wantsAfterCycle = !queueName_.empty();
     }
 
-    void prepare(Setup& setup) override {
+    void prepare(Setup& setup) override { setup.keep(counts_); }
+
+    void attach(Setup& setup) override {
         chooseQueue();
         maxAge_ = maxAgeOption_.given ? maxAgeOption_.integer() : isQueued_ ? 10 : 0;
         if (isQueued_ && maxAge_ == 0)
@@ -38,7 +46,6 @@ class RecordsBlock final : public Block {
         for (const Input& input : in_)
             width += input.size();
         chain_ = std::make_unique<Chain>(setup.loopName(), name(), width, out_.size());
-        setup.keep(counts_);
     }
 
     void chooseQueue() {
@@ -65,12 +72,12 @@ class RecordsBlock final : public Block {
     void step(const Cycle& cycle) override {
         if (reset_.pressed())
             counts_ = {};
-        if (++cycles_ == 1)
-            startFromSafeValues();
+        if (!chain_)
+            return trip("its records exist only in an IOC");
+        ++cycles_;
         unsampledSeconds_ += cycle.dt;
-        if (needsResultAtOnce(cycle))
-            firstQueuedCycle_ = 2;
-        if (!isQueued_ || cycles_ < firstQueuedCycle_) {
+        usualSeconds_ += cycle.cappedDt;
+        if (!isQueued_) {
             sample(cycle);
             take(chain_->run());
             if (queue_)
@@ -79,13 +86,16 @@ class RecordsBlock final : public Block {
             take(jobVerdict_);
             latency_.record(jobEnd_ - jobStart_);
             jobState_.store(Job::Idle, std::memory_order_relaxed);
-        } else if (cycles_ > firstQueuedCycle_) {
+        } else if (cycles_ > 1) {
             ++counts_.repeats;
         }
 
         const std::uint64_t age = cycles_ - resultCycle_;
         if (age > maxAge_)
             giveUp(cycle);
+        // Until the first result comes, the outputs stay where they are.
+        for (std::size_t element = 0; resultCycle_ == 0 && element < out_.size(); ++element)
+            out_.mark(element, Mark::unready);
         age_.set(age);
         repeats_.set(counts_.repeats);
         invalid_.set(counts_.invalid);
@@ -94,7 +104,7 @@ class RecordsBlock final : public Block {
 
     /// One run at a time, so that a slow chain skips cycles, and never works through old ones or fills a queue.
     void afterCycle(const Cycle& cycle) noexcept override {
-        if (!isQueued_ || cycles_ < firstQueuedCycle_ || jobState_.load(std::memory_order_relaxed) != Job::Idle)
+        if (!isQueued_ || jobState_.load(std::memory_order_relaxed) != Job::Idle)
             return;
         sample(cycle);
         jobStart_ = cycle.start;
@@ -113,6 +123,7 @@ class RecordsBlock final : public Block {
     void sample(const Cycle& cycle) noexcept {
         chain_->inputs[Chain::enabledInput] = cycle.enabled;
         chain_->inputs[Chain::dtInput] = unsampledSeconds_;
+        chain_->inputs[Chain::cappedDtInput] = std::exchange(usualSeconds_, 0);
         double* next = &chain_->inputs[Chain::firstSignal];
         for (const Input& input : in_)
             next = std::copy_n(input.data(), input.size(), next);
@@ -129,18 +140,6 @@ class RecordsBlock final : public Block {
             return;
         std::copy(chain_->results.begin(), chain_->results.end(), out_.data());
         resultCycle_ = sampledCycle_;
-    }
-
-    /// These stand in for a result until the first one comes, for maxAgeCycles cycles at most.
-    void startFromSafeValues() noexcept {
-        for (std::size_t element = 0; element < out_.size(); ++element)
-            out_[element] = destinations_[element].written ? *destinations_[element].written : 0;
-    }
-
-    /// A held output that the device cannot read back has no safe value to stand in, and enable=1 drives it at once.
-    bool needsResultAtOnce(const Cycle& cycle) noexcept {
-        const auto isUnknown = [](double value) { return std::isnan(value); };
-        return cycles_ == 1 && cycle.enabled && std::any_of(out_.data(), out_.data() + out_.size(), isUnknown);
     }
 
     /// A disabled loop drives nothing, so there it is enough to mark the result INVALID.
@@ -172,7 +171,6 @@ class RecordsBlock final : public Block {
 
     InputList in_;
     Output out_, age_, repeats_, invalid_, async_;
-    Destinations destinations_;
     Button reset_;
     Measure latency_;
     std::string queueName_;
@@ -185,10 +183,11 @@ class RecordsBlock final : public Block {
     std::uint64_t maxAge_ = 0;
 
     std::uint64_t cycles_ = 0;
-    std::uint64_t firstQueuedCycle_ = 1;
     std::uint64_t sampledCycle_ = 0;
     std::uint64_t resultCycle_ = 0;
     double unsampledSeconds_ = 0;
+    /// The same, without the stalls.
+    double usualSeconds_ = 0;
     Chain::Verdict lastVerdict_;
     Counts counts_;
 

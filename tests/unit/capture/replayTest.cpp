@@ -15,7 +15,7 @@ class MemoryBlock final : public Block {
         node.parameter(gain_, "gain", Spec::number(1), "");
         node.parameter(taps_, "taps", Spec::array({1, 2}), "");
         node.button(kick_, "kick", "");
-        node.output(out_, "out", "").destinations(destinations_);
+        node.output(out_, "out", "");
         node.output(cycles_, "cycles", "");
         padding_.resize(node.option("size", Spec::integer(1), "").integer());
         node.option("flavour", Spec::integer(1), "");
@@ -26,10 +26,10 @@ class MemoryBlock final : public Block {
     }
     void parametersChanged() noexcept override { sum_ += gain_ / 7; }
     void step(const Cycle& cycle) override {
-        const Destination& device = destinations_[0];
         sum_ = 0.999 * sum_ + gain_ * in_.value() * cycle.dt + 0.01 * static_cast<double>(cycle.missed) +
-               (cycle.enabled ? 1e-3 : -1e-3) * taps_.array()[1] + 1e-3 * *device.written + 1e-4 * device.max +
-               1e-7 * static_cast<double>(cycle.tick) + (cycle.tick % 50 == 0 && kick_.pressed() ? 0.3 : 0);
+               (cycle.enabled ? 1e-3 : -1e-3) * taps_.array()[1] + 1e-3 * cycle.time + cycle.cappedDt +
+               1e-4 * in_.marks(0) + 1e-7 * static_cast<double>(cycle.tick) +
+               (cycle.tick % 50 == 0 && kick_.pressed() ? 0.3 : 0);
         out_.set(sum_);
         cycles_[0] += 1;
     }
@@ -38,7 +38,6 @@ class MemoryBlock final : public Block {
     Output out_, cycles_;
     Parameter gain_, taps_;
     Button kick_;
-    Destinations destinations_;
     double sum_ = 0;
     std::vector<char> padding_;
 };

@@ -9,7 +9,8 @@ from rtloop.capture.model import Capture, Description
 from rtloop.errors import UserError
 
 MAGIC = b"\x89RTCAPTR"
-VERSION = 1
+VERSION = 2
+PRESSED = 1
 # The words with which a row begins
 NUMBER, TICK, MISSED, DT, DUE, START, END, FLAGS, FAULTS, FIRST_COLUMN = range(10)
 ENABLED = 1
@@ -37,7 +38,7 @@ class _Reader:
         return self.take(-(-length // 8)).tobytes()[:length].decode(errors="replace")
 
     def setting(self) -> tuple[str, bool, Any]:
-        name, is_button, number, text = self.text(), bool(self.integer()), self.real(), self.text()
+        name, is_button, number, text = self.text(), self.integer() == PRESSED, self.real(), self.text()
         if self.integer():
             return name, is_button, self.take(self.integer()).view("<f8").tolist()
         return name, is_button, text if text or np.isnan(number) else number
@@ -47,8 +48,8 @@ def check(image: bytes) -> None:
     if not image.startswith(MAGIC) or len(image) < 24:
         raise UserError("this is not a capture's image")
     words = np.frombuffer(image, "<u8", len(image) // 8)
-    if words[1] != VERSION:
-        raise UserError(f"the capture has format version {words[1]}. This rtloop reads version {VERSION}")
+    if not 1 <= words[1] <= VERSION:
+        raise UserError(f"the capture has format version {words[1]}. This rtloop reads versions 1 to {VERSION}")
     weights = np.arange(1, 2 * len(words) - 1, 2, dtype=np.uint64)
     if np.sum(weights * words[:-1], dtype=np.uint64) != words[-1]:
         raise UserError("the capture is damaged or cut short")

@@ -10,7 +10,15 @@ extern "C" {
 #endif
 
 /* Of the structures below. A block that was built for another version is refused. */
-#define RTLOOP_BLOCK_VERSION 1
+#define RTLOOP_BLOCK_VERSION 2
+
+/* An element's status is a set of these bits, and 0 if it is good. An invalid element is NaN. */
+/* At a rail: the true value may be higher, or lower. With EITHER_WAY, that is only the likelier side. */
+#define RTLOOP_MARK_HIGH 1
+#define RTLOOP_MARK_LOW 2
+#define RTLOOP_MARK_EITHER_WAY 4
+/* An old value, or a stand-in for one that did not come. */
+#define RTLOOP_MARK_STALE 8
 
 typedef struct rtloopPort {
     const char* name;
@@ -40,12 +48,23 @@ typedef struct rtloopCycle {
     void* state;
     /* Of the first input. */
     size_t width;
-    /* Seconds since the previous cycle, missed ticks included. */
+    /* Seconds since the previous cycle, missed ticks included. To integrate, use cappedDt. */
     double dt;
     uint64_t tick;
     uint64_t missed;
     /* While this is 0 the outputs are not driven, and a block must not integrate. */
     int enabled;
+    /* As dt, but at most two usual periods, so that a stall is no kick. */
+    double cappedDt;
+    /* Seconds since the first cycle. */
+    double time;
+    /* The status of each element. That of the outputs starts as 0, and is added to what they get from the inputs. */
+    const uint8_t* const* inMarks;
+    uint8_t* const* outMarks;
+    /* These are for a controller, and have an element for each of its first output. It must not integrate one that is
+     * not in control, and it says what it has integrated in this cycle, so that a limit can take that back. */
+    const uint8_t* inControl;
+    double* increment;
 } rtloopCycle;
 
 typedef struct rtloopBlock {
@@ -66,6 +85,13 @@ typedef struct rtloopBlock {
     /* Runs in the loop thread: it must take bounded time, and must not allocate, lock or print. It returns null,
      * or else the cause of a fault, which takes the outputs safe in this cycle. */
     const char* (*step)(const rtloopCycle* cycle);
+    /* May be null. For a block whose first output depends on the same element of its first input: by how much it
+     * moves with that one, here and at rest. Limits and rails then pass the block exactly. */
+    double (*slope)(const rtloopCycle* cycle, size_t element);
+    /* May be null. It makes the block a controller: it adds `amount` to the state behind an element of the first
+     * output, so that later cycles go on from there. The engine does this to take control without a bump, and to
+     * undo windup. */
+    void (*shift)(const rtloopCycle* cycle, size_t element, double amount);
 } rtloopBlock;
 
 /* Offers the block to loopAddBlock. `block` must last as long as the process. Returns 0, or prints why not. */

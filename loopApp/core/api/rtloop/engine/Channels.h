@@ -18,23 +18,48 @@ public:
     void declare(Declaration& node, const std::string& name, std::size_t count, const std::string& rawUnit,
                  const std::string& help);
 
+    /// Gives the raw values at which a channel's converter stops, in declare() or open(). An input there is marked.
+    /// Give an infinity for a side that is no rail, such as the zero of a unipolar range.
+    void rails(std::size_t channel, double rawLow, double rawHigh);
+
     std::size_t size() const noexcept { return conversions_.size(); }
     void set(std::size_t channel, double raw) noexcept {
         signal_[channel] = raw * conversions_[channel].scale + conversions_[channel].offset;
     }
+    /// In read(), for what the engine cannot tell by itself, such as a value that is stale.
+    void mark(std::size_t channel, Marks marks) noexcept { signal_.mark(channel, marks); }
 
 private:
+    friend class Program;
+
     struct Conversion {
         double scale;
         double offset;
     };
 
+    void markRails() noexcept;
+
     Output signal_;
     CycleVector<Conversion> conversions_;
+    /// In engineering units. Empty unless a channel has one.
+    std::vector<double> lowRails_, highRails_;
 };
 
 /// One output channel, with what keeps it safe.
 struct Actuator {
+    /// How a running loop's output gets from where it was to what the law asks for.
+    struct Transfer {
+        /// The share of `from` in what is written, which falls to 0.
+        double share = 0;
+        double from = 0;
+        /// It stays where it is, until the controllers have been set to go on from there.
+        bool holds = false;
+        /// `ramp` applies, since it has not yet met the law's value.
+        bool approaches = false;
+        /// The side of the output on which that value was last, or 0.
+        signed char side = 0;
+    };
+
     /// Null while it is not wired: it then stays safe.
     const double* source = nullptr;
     double* written = nullptr;
@@ -49,8 +74,17 @@ struct Actuator {
     double present = NAN;
     /// NaN stands for "hold".
     double safe = 0;
-    /// Units per second on the way to the safe value. 0 is a step.
+    /// Units per second on the way to the safe value, and back. 0 is a step.
     double ramp = 0;
+    /// Units per second while the loop runs. 0 is any.
+    double slew = 0;
+    /// Seconds.
+    double fade = 0;
+    Transfer* transfer = nullptr;
+    bool isDigital = false;
+
+    /// Whether a bump can be kept from it.
+    bool fades() const noexcept { return fade > 0 && !isDigital && !std::isnan(*written); }
 
     void drive() noexcept { put(std::clamp(*source, min, max)); }
 
@@ -62,7 +96,6 @@ struct Actuator {
         return arrives;
     }
 
-private:
     void put(double value) noexcept {
         *written = present = value;
         // Rounding in the conversion must not take a value at the limit past the device's range.
@@ -73,12 +106,13 @@ private:
 class Actuators {
 public:
     /// Declares the inputs `name`, `name3` and `name[0:3]`; a signal of the same name with what was written; and
-    /// the options min, max, safe, ramp, scale, offset and unit for all channels and for each.
+    /// the options min, max, safe, ramp, slew, fade, scale, offset and unit for all channels and for each.
     void declare(Declaration& node, const std::string& name, std::size_t count, const std::string& rawUnit,
                  const std::string& help);
 
     /// Gives the range that the device has for a channel, in declare() or open(). It becomes the default for
     /// min and max. Throws if the user's limits or safe value lie outside it.
+    /// A range of 0 to 1 with no raw unit makes the channel digital: it is then never held, faded or ramped up.
     void restrict(std::size_t channel, double rawMin, double rawMax);
 
     /// In open(), where the device can say what an output is at: a ramp starts there, and "hold" stays there.
@@ -89,12 +123,12 @@ public:
     /// What write() must put out. NaN means "leave it as it is": a held output whose value is not known.
     double operator[](std::size_t channel) const noexcept { return channels_[channel].raw; }
 
-    /// For capture and replay, which record a device's limits and stand in for it.
     const std::string& name() const noexcept { return name_; }
     CycleVector<Actuator>& channels() noexcept { return channels_; }
+    const CycleVector<Actuator>& channels() const noexcept { return channels_; }
 
 private:
-    friend class Device;
+    friend class Program;
     friend class Wiring;
 
     struct Wire {
@@ -107,7 +141,9 @@ private:
     void requireSafeWithinLimits(std::size_t channel) const;
 
     CycleVector<Actuator> channels_;
+    std::vector<Actuator::Transfer> transfers_;
     std::string name_;
+    bool hasRawUnit_ = false;
     Output written_;
     std::deque<Wire> wires_;
 };

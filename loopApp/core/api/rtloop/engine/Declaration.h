@@ -11,6 +11,7 @@
 namespace rtloop {
 
 class Actuators;
+class Sensors;
 
 constexpr std::size_t mostChannels = 4096;
 
@@ -26,6 +27,22 @@ private:
 
 /// An input must be wired, or given a number, unless one of these says otherwise.
 struct InputSpec {
+    enum class Role {
+        /// The outputs are worked out from it.
+        Path,
+        /// A controller acts on these two until they agree.
+        Setpoint,
+        Measurement,
+        /// It only decides how the block behaves, as a switch's `select` does.
+        Condition,
+        /// The block guards the machine by it.
+        Watched
+    };
+
+    InputSpec& serves(Role asWhat) {
+        role = asWhat;
+        return *this;
+    }
     /// Left out, it is a parameter with this value.
     InputSpec& initial(double number) {
         constant = Spec::number(number);
@@ -57,6 +74,7 @@ struct InputSpec {
     std::string option;
     std::string name;
     std::string help;
+    Role role = Role::Path;
     bool listed = true;
     Spec constant = Spec::number();
     bool isOptional = false;
@@ -69,6 +87,44 @@ struct InputSpec {
 };
 
 struct OutputSpec {
+    /// Which elements of the inputs an element can depend on.
+    enum class Flow {
+        /// Any, and the block does not say how.
+        Unknown,
+        /// Those of the same number, and scalars.
+        Elementwise,
+        /// The inputs' elements, one after the other.
+        Joined,
+        /// Any.
+        Mixed,
+        /// None whose status or control it carries on, as with a count or a flag.
+        None
+    };
+
+    OutputSpec& flows(Flow how) {
+        flow = how;
+        return *this;
+    }
+    /// It is a controller's, and so has an integrator or a state that the engine may shift.
+    OutputSpec& controls() {
+        isControl = true;
+        return *this;
+    }
+    /// It can be told where to start from, as a slew limit can, though no controller comes before it.
+    OutputSpec& eases() {
+        isEased = true;
+        return *this;
+    }
+    /// It is constant as long as the inputs are.
+    OutputSpec& timeless() {
+        isTimeless = true;
+        return *this;
+    }
+    /// The block gives it its status itself.
+    OutputSpec& marksItself() {
+        isSelfMarked = true;
+        return *this;
+    }
     OutputSpec& unit(std::string name) {
         units = {std::move(name)};
         return *this;
@@ -81,7 +137,7 @@ struct OutputSpec {
     /// input's width and unit, and the block before it learns of the limits behind it.
     OutputSpec& follows(const Input& input) {
         passesOn = true;
-        return widthOf(input);
+        return widthOf(input).flows(Flow::Elementwise);
     }
     /// A vector even at width 1, with a unit for each element.
     OutputSpec& channels(std::vector<std::string> each) {
@@ -92,11 +148,6 @@ struct OutputSpec {
     /// Its PV is in alarm while it is not 0.
     OutputSpec& alarmsWhenSet(Severity severity) {
         alarm = severity;
-        return *this;
-    }
-    /// Has `result` filled in before the first cycle.
-    OutputSpec& destinations(Destinations& result) {
-        wanted = &result;
         return *this;
     }
 
@@ -112,17 +163,25 @@ struct OutputSpec {
     /// It comes from the device, and is NaN once that has failed.
     bool measured = false;
     Severity alarm = Severity::None;
-    Destinations* wanted = nullptr;
+    Flow flow = Flow::Unknown;
+    bool isControl = false;
+    bool isEased = false;
+    bool isTimeless = false;
+    bool isSelfMarked = false;
 };
 
 struct ParameterSpec {
+    /// A change makes the block's outputs jump, as one of a gain does, and the devices' outputs should not.
+    void bumpless() { isBumpless = true; }
+
     Parameter* parameter;
     std::string name;
     std::string help;
     Spec spec;
     Value initial;
     bool isButton = false;
-    /// A button's count of the presses that its node has seen, for checkpoints.
+    bool isBumpless = false;
+    /// A button's count of the presses that its node has seen, which is part of the node's state.
     double* pressesSeen = nullptr;
     /// Where it stands in for a signal: the elements that it fills.
     double* signal = nullptr;
@@ -161,7 +220,8 @@ public:
                                   const Spec& spec, const std::string& help);
 
     /// A setting that is also a PV. It has its value from the startup script as soon as this returns.
-    void parameter(Parameter& target, const std::string& parameterName, const Spec& spec, const std::string& help);
+    ParameterSpec& parameter(Parameter& target, const std::string& parameterName, const Spec& spec,
+                             const std::string& help);
     void button(Button& target, const std::string& buttonName, const std::string& help);
 
     /// These run after prepare(), and again outside the loop thread for each write. They throw Error to refuse.
@@ -200,6 +260,10 @@ public:
     bool wantsAfterCycle = false;
     bool canTrigger = false;
     bool hasMarker = false;
+    /// Why a capture of a loop with this node cannot be replayed, if it cannot.
+    std::string whyNoReplay;
+    /// It can reach the machine by itself, though it is no device.
+    bool actsOutside = false;
 
     // The engine reads these.
     std::deque<InputSpec> inputs;
@@ -208,7 +272,10 @@ public:
     std::vector<Derivation> derivations;
     std::vector<MeasureSpec> measures;
     std::vector<Actuators*> actuators;
+    std::vector<Sensors*> sensors;
     std::vector<StateRegion> state;
+    /// State that ClearFault leaves alone.
+    std::vector<StateRegion> lasting;
     std::vector<StateRegion> warm;
 
 private:

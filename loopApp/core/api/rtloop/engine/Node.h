@@ -7,8 +7,6 @@
 
 namespace rtloop {
 
-class Loop;
-
 struct Cycle {
     /// The number of the newest tick, counted from 1.
     std::uint64_t tick = 0;
@@ -16,8 +14,16 @@ struct Cycle {
     std::uint64_t missed = 0;
     /// Seconds since the previous cycle, missed ticks included. Always above 0.
     double dt = 0;
+    /// The same, but at most two usual periods. Integrators and slew limits use it, so that a stall is no kick.
+    double cappedDt = 0;
+    /// Seconds since the first cycle.
+    double time = 0;
     /// Whether the outputs are being driven. While they are not, a block must not integrate.
     bool enabled = false;
+    /// For afterCycle(): whether they were, since a trip may have come in this cycle.
+    bool driven = false;
+    /// ClearFault has put the blocks' state back, just before this cycle.
+    bool afresh = false;
     /// When the tick was due, or noTime.
     Nanos due = noTime;
     Nanos start = noTime;
@@ -48,9 +54,6 @@ public:
     /// Set-up: the inputs' widths are known. Check them, size the outputs, and allocate.
     virtual void prepare(Setup& /*setup*/) {}
 
-    /// Set-up, for a node that needs the whole loop: it is wired, and no device has been opened yet.
-    virtual void join(Loop& /*loop*/) {}
-
     /// Loop thread: this node has just been given new parameters. The first set does not count as new.
     virtual void parametersChanged() noexcept {}
 
@@ -74,7 +77,8 @@ protected:
 
 private:
     friend class Device;
-    friend class Runner;
+    friend class OutputStage;
+    friend class Program;
     friend struct NodeEntry;
     Gate* gate_ = nullptr;
     std::string name_;

@@ -1,12 +1,16 @@
 // What users can change while a loop runs. A node sees a change between two cycles, never within one.
 #pragma once
 
+#include <cstdint>
+
 #include <rtloop/options/Spec.h>
 
 namespace rtloop {
 
 class Parameter {
 public:
+    Parameter() noexcept : index_(0), written_(0) {}
+
     operator double() const noexcept { return number_; }
     bool on() const noexcept { return number_ != 0; }
     template <typename Enum>
@@ -17,21 +21,28 @@ public:
     const std::vector<double>& array() const noexcept { return value_->array(); }
     /// For declare() and prepare(): the value from the startup script.
     const Value& value() const noexcept { return *value_; }
+    /// True in the first cycle after a write, even of the value that it had.
+    bool written() const noexcept { return written_ != 0; }
     /// Its place among the node's parameters.
     std::size_t index() const noexcept { return index_; }
 
 private:
     friend class Declaration;
-    friend class ParameterFeed;
+    friend class Program;
 
     void assign(const Value& value) noexcept {
         number_ = value.number;
         value_ = &value;
+        writes_ = value.writes;
+        changes_ = value.changes;
     }
 
     double number_ = 0;
     const Value* value_ = nullptr;
-    std::size_t index_ = 0;
+    std::uint16_t writes_ = 0;
+    std::uint16_t changes_ = 0;
+    std::uint32_t index_ : 31;
+    std::uint32_t written_ : 1;
 };
 
 /// A PV that asks a node to do something once. Hold does not delay it.

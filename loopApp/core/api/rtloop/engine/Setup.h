@@ -36,6 +36,13 @@ public:
         node_.state.push_back({state.data(), state.size() * sizeof(Element)});
     }
 
+    /// The same for what must outlast a fault, such as a note that something has been done once.
+    template <typename State>
+    void keepThroughFaults(State& state) {
+        static_assert(std::is_trivially_copyable_v<State>);
+        node_.lasting.push_back({&state, sizeof state});
+    }
+
     /// Has a buffer that every cycle uses fetched into the cache while the loop spins for its tick. The node itself,
     /// its signals and what it gave to keep() already are.
     template <typename Element, typename Allocator>

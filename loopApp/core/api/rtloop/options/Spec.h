@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,6 +17,9 @@ struct Value {
     std::shared_ptr<const std::vector<double>> elements;
     /// Whether the user gave it, as opposed to a default.
     bool given = false;
+    /// For a parameter: how often it has been written, and how often with another value. They wrap around.
+    std::uint16_t writes = 0;
+    std::uint16_t changes = 0;
 
     int integer() const { return std::isnan(number) ? 0 : static_cast<int>(number); }
     bool flag() const { return number > 0; }

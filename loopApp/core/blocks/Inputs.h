@@ -1,0 +1,72 @@
+// What blocks share in dealing with their inputs.
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#include <rtloop/engine/Block.h>
+
+/// Before a loop whose rounds touch no element of each other's, so that it is vectorised with no test for overlap.
+#ifdef __clang__
+#define RTLOOP_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define RTLOOP_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+namespace rtloop {
+
+using Flow = OutputSpec::Flow;
+using Role = InputSpec::Role;
+
+/// The width of the widest signal. Throws unless the others are as wide, or scalars.
+std::size_t commonWidth(const InputList& inputs);
+
+/// Refuses numbers for which `low` is above `high`. Signals can be checked only as the loop runs.
+void requireOrdered(Declaration& node, const InputSpec& low, const InputSpec& high);
+
+/// With no branch, so that it runs on whole vectors: a finite number less itself has no bit set but the sign.
+inline bool allFinite(const double* values, std::size_t count) noexcept {
+    std::uint64_t all = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+        const double difference = values[index] - values[index]; // NOLINT(misc-redundant-expression)
+        std::uint64_t bits;
+        std::memcpy(&bits, &difference, sizeof bits);
+        all |= bits;
+    }
+    return all << 1 == 0;
+}
+
+/// An input as an array of the block's width, though it may be a scalar, or not wired.
+class Spread {
+public:
+    void prepare(const Input& in, std::size_t width, double unwired = 0) {
+        copies_.assign(in.size() == width ? 0 : width, unwired);
+    }
+
+    const double* of(const Input& in) noexcept {
+        if (copies_.empty())
+            return in.data();
+        if (in.wired() && std::memcmp(in.data(), copies_.data(), sizeof(double)) !=
+                              0) // NOLINT(bugprone-suspicious-memory-comparison): NaN too
+            std::fill(copies_.begin(), copies_.end(), in.value());
+        return copies_.data();
+    }
+
+private:
+    CycleVector<double> copies_;
+};
+
+/// Sizes each of a block's arrays of state, and has it kept.
+template <typename... Arrays>
+void keepArrays(Setup& setup, std::size_t width, Arrays&... arrays) {
+    (arrays.resize(width), ...);
+    (setup.keep(arrays), ...);
+}
+
+/// Whether a measurement's status forbids a controller to act on an error of this sign, since the true one may have
+/// the other.
+inline bool isInDoubt(Marks error, double sign) noexcept {
+    return (sign > 0 && (error & Mark::low)) || (sign < 0 && (error & Mark::high));
+}
+
+} // namespace rtloop

@@ -1,0 +1,372 @@
+#include "AntiWindup.h"
+
+namespace rtloop {
+namespace {
+
+using Point = RestModel::Point;
+constexpr std::uint32_t none = RestModel::none;
+
+/// Products, in each limited cycle. What is left over stays as an excess, which the next cycle finds.
+constexpr std::size_t mostWork = 50000;
+
+int signOf(double value) noexcept {
+    return (value > 0 ? 1 : 0) - (value < 0 ? 1 : 0);
+}
+
+/// What a controller has added in this cycle, less what has been taken back.
+double pushOf(const Point& point) noexcept {
+    return point.isController ? point.control.increment + point.move : 0;
+}
+
+bool integrates(const Point& point) noexcept {
+    return point.isController && point.control.rate > 0;
+}
+
+} // namespace
+
+AntiWindup::AntiWindup(RestModel& model, LeastMove& solver, const Circuits& circuits)
+    : model_(model), solver_(solver), verdicts_(widestOf(circuits)), restrained_(verdicts_.size()) {
+    std::size_t mostWalls = 0;
+    for (const Circuit& circuit : circuits.all) {
+        std::size_t walls = circuit.ends.size();
+        for (const Element& element : circuit.elements)
+            walls += element.node->declaration.inputs.size() + Relations::spareTerms;
+        mostWalls = std::max(mostWalls, walls);
+    }
+    walls_.resize(mostWalls);
+}
+
+bool AntiWindup::restrain(const Circuit& circuit) noexcept {
+    circuit_ = &circuit;
+    hasTurned_ = false;
+    model_.begin(circuit);
+    std::fill_n(restrained_.begin(), model_.size(), Restrained{});
+    survey();
+    const bool isLimited = !walls_.empty();
+    bool moved = restrainLeaves();
+    for (const double led : {1, -1})
+        moved |= restrainBlindly(led);
+    if (std::any_of(walls_.begin(), walls_.end(), [&](const Wall& wall) { return isMixed(model_[wall.place].root); })) {
+        if (moved)
+            survey();
+        restrainMixed();
+    }
+    conditionFilters();
+    tellControllers();
+    return isLimited;
+}
+
+void AntiWindup::survey() noexcept {
+    model_.describe({false, true, 0});
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].weight = model_[place].isController && model_.element(place).state->isLive ? 1 : 0;
+    model_.findRoots();
+    walls_.clear();
+    std::fill_n(verdicts_.begin(), model_.size(), Verdict{});
+    findWallsOfBlocks();
+    findWallsOfEnds();
+    if (walls_.empty())
+        return;
+    measureWalls();
+    judge();
+}
+
+void AntiWindup::addWall(std::uint32_t place, Wall::Kind kind, double lowest, double highest) noexcept {
+    const double value = model_.atRest(place);
+    if (value > highest)
+        walls_.push_back({place, kind, 1, highest, value - highest});
+    else if (value < lowest)
+        walls_.push_back({place, kind, -1, lowest, lowest - value});
+}
+
+void AntiWindup::findWallsOfBlocks() noexcept {
+    bool knowsWhatActs = false;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        for (const Relation::Term& term : model_[place].terms) {
+            if (term.count > 1 || term.standsBy || !model_.element(place).state->isLive)
+                continue;
+            const std::uint32_t source = model_.placeOf(term.offset);
+            const auto [lowest, highest] = limitsWithSlew(term, model_.present(source));
+            if (!term.isIgnored) {
+                addWall(source, std::isnan(term.slewingAt) ? Wall::Kind::Clamp : Wall::Kind::Slew, lowest, highest);
+                continue;
+            }
+            if (!std::exchange(knowsWhatActs, true)) {
+                model_.clearReached();
+                for (const End& end : circuit_->ends)
+                    model_[model_.placeOf(end.offset)].isReached |= end.state->isLive;
+                model_.reachBack(RestModel::Way::Acting);
+            }
+            if (const std::uint32_t root = model_[source].root; !model_[root == none ? source : root].isReached)
+                walls_.push_back({source, Wall::Kind::Deaf, 1, NAN, 0});
+        }
+    }
+}
+
+void AntiWindup::findWallsOfEnds() noexcept {
+    for (const End& end : circuit_->ends) {
+        const std::uint32_t place = model_.placeOf(end.offset);
+        const std::size_t before = walls_.size();
+        if (const Actuator* actuator = end.actuator) {
+            const double wanted = std::clamp(*actuator->source, actuator->min, actuator->max);
+            const double written = *actuator->written;
+            if (wanted > written)
+                addWall(place, Wall::Kind::Slew, std::min(actuator->min, written), written);
+            else if (wanted < written)
+                addWall(place, Wall::Kind::Slew, written, std::max(actuator->max, written));
+            else
+                addWall(place, Wall::Kind::Clamp, actuator->min, actuator->max);
+        } else if (end.isCascade() && end.state->isLive) {
+            const Demand demand = end.demand();
+            if (demand.isStuck)
+                walls_.push_back({place, Wall::Kind::Stuck, 0, NAN, 0});
+            else
+                addWall(place, Wall::Kind::Clamp, demand.lowest, demand.highest);
+        }
+        const bool isWorthMoving = end.actuator || (end.kind == End::Kind::Setpoint && end.state->isLive);
+        if (walls_.size() == before && isWorthMoving && model_[place].root != none)
+            verdicts_[model_[place].root].isFree = true;
+    }
+}
+
+void AntiWindup::measureWalls() noexcept {
+    model_.passForward(pushOf);
+    for (Wall& wall : walls_) {
+        const double change = model_.change(wall.place);
+        if (wall.kind == Wall::Kind::Deaf) {
+            wall.side = change < 0 ? -1 : 1;
+            wall.excess = std::fabs(change);
+        }
+        wall.push = wall.side * change;
+    }
+    model_.passForward([](const Point& point) { return point.isController ? point.control.transient : 0; });
+    for (Wall& wall : walls_)
+        wall.transient = wall.side * model_.change(wall.place);
+}
+
+/// How far to bring the element back. An excess that the proportional term or a feed-forward makes is left alone
+/// until the controllers turn: taken out of the integral, it would be missed as soon as that term had gone.
+double AntiWindup::correctionFor(const Wall& wall, bool slides) const noexcept {
+    if (wall.push < 0)
+        return wall.excess;
+    double correction = wall.push;
+    if (wall.kind == Wall::Kind::Clamp && wall.push > 0) {
+        // Behind a slow filter, the integral has run ahead of the output.
+        const double ahead = slides ? INFINITY : wall.push + wall.side * model_.deviation(wall.place);
+        correction = std::max(correction, std::min(ahead, wall.excess - wall.transient));
+    }
+    return std::min(correction, wall.excess);
+}
+
+bool AntiWindup::isBlind(const Wall& wall) const noexcept {
+    return wall.kind == Wall::Kind::Stuck || (model_[wall.place].inherited & RestModel::blind) != 0;
+}
+
+bool AntiWindup::isMixed(std::size_t root) const noexcept {
+    return root != none && !model_[root].isLeaf && verdicts_[root].wall && !verdicts_[root].isFree;
+}
+
+/// A signal that drives several outputs is limited only once all of them are, and then by the last to be so.
+void AntiWindup::judge() noexcept {
+    for (const Wall& wall : walls_) {
+        const Point& point = model_[wall.place];
+        if (point.root == none || wall.kind == Wall::Kind::Stuck)
+            continue;
+        const bool slides = circuit_->state->isDetermined && !model_[point.root].isLeaf;
+        const double change = -wall.side * correctionFor(wall, slides) / point.rootSlope;
+        Verdict& verdict = verdicts_[point.root];
+        const auto rank = [](const Wall& each, double amount) { return std::pair(each.push >= 0, std::fabs(amount)); };
+        if (!verdict.wall || rank(wall, change) < rank(*verdict.wall, verdict.change)) {
+            verdict.wall = &wall;
+            verdict.change = change;
+        }
+    }
+}
+
+bool AntiWindup::restrainLeaves() noexcept {
+    bool moved = false;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        Point& point = model_[place];
+        const Verdict& verdict = verdicts_[place];
+        if (!point.isLeaf || !verdict.wall || verdict.isFree)
+            continue;
+        const Wall& wall = *verdict.wall;
+        const double slope = wall.side * model_[wall.place].rootSlope;
+        restrained_[place] = {signOf(slope), model_.present(place) - wall.excess / slope};
+        if (!integrates(point) || verdict.change == 0)
+            continue;
+        point.move = verdict.change;
+        hasTurned_ |= wall.push < 0;
+        moved = true;
+    }
+    return moved;
+}
+
+/// Behind a block that says nothing, all that is known is which way a controller has gone since it took control, and
+/// whether the element went towards its limit meanwhile (`led` is 1) or away from it.
+bool AntiWindup::restrainBlindly(double led) noexcept {
+    const Wall* only = nullptr;
+    std::size_t count = 0;
+    for (const Wall& wall : walls_) {
+        const double gone = wall.side * (model_.present(wall.place) - model_.element(wall.place).state->anchor);
+        if (!isBlind(wall) || (gone < 0 ? -1 : 1) != led)
+            continue;
+        if (count++ == 0)
+            model_.clearReached();
+        model_[wall.place].isReached = true;
+        only = &wall;
+    }
+    if (count == 0)
+        return false;
+    model_.reachBack(RestModel::Way::Acting);
+    std::size_t controllers = 0;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        controllers += model_[place].isReached && model_[place].isController ? 1 : 0;
+
+    bool moved = false;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        Point& point = model_[place];
+        const Element::State& state = *model_.element(place).state;
+        if (!point.isReached || !point.isController || verdicts_[place].isFree)
+            continue;
+        const double gone = model_.present(place) - state.anchor;
+        const int side = signOf(gone * led);
+        const double push = side * pushOf(point);
+        if (push >= 0) {
+            restrained_[place].side = side;
+            point.move -= side * push;
+        } else if (state.side == side && count == 1 && controllers == 1 && only->kind == Wall::Kind::Clamp) {
+            // Only in the cycle in which it turns, since the block may take its time to answer.
+            const double answered = std::fabs(model_.present(only->place) - model_.element(only->place).state->anchor);
+            point.move -= side * std::fabs(gone) * std::fmin(only->excess / answered, 1);
+        }
+        moved |= point.move != 0;
+    }
+    return moved;
+}
+
+void AntiWindup::restrainMixed() noexcept {
+    model_.clearPulls();
+    bool turns = false;
+    for (std::size_t root = 0; root < model_.size(); ++root) {
+        if (!isMixed(root))
+            continue;
+        const Wall& wall = *verdicts_[root].wall;
+        // The excess only decides where nothing is pushing.
+        model_.pull(root) = 1e-6 * wall.side * wall.excess / model_[wall.place].rootSlope - verdicts_[root].change;
+        turns |= wall.push < 0;
+    }
+    model_.passBack();
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        if (model_[place].weight > 0 && restrained_[place].side == 0)
+            restrained_[place].side = signOf(model_.pull(place));
+    const bool slides = circuit_->state->isDetermined;
+    if (!slides)
+        stopBySign();
+    if (slides || turns)
+        solveMixed(slides);
+    hasTurned_ |= turns;
+}
+
+/// Where there are more controllers than outputs, a least move would leave them free to drift against each other.
+void AntiWindup::stopBySign() noexcept {
+    const auto blamed = [&](const Point& point) {
+        return pushOf(point) * model_.pull(&point - &model_[0]) > 0 ? pushOf(point) : 0;
+    };
+    model_.passForward(blamed);
+    double share = 0;
+    for (std::size_t root = 0; root < model_.size(); ++root)
+        if (isMixed(root) && verdicts_[root].wall->push > 0)
+            share = std::fmax(share, -verdicts_[root].change / model_.change(root));
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].move -= std::min(share, 1.0) * blamed(model_[place]);
+}
+
+/// The outputs that are free stay where they are. The work is shared as the integral gains share the error.
+void AntiWindup::solveMixed(bool slides) noexcept {
+    double fastest = 0;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        fastest = std::max(fastest, model_[place].weight > 0 ? model_[place].control.rate : 0);
+    solver_.clear();
+    for (std::uint32_t place = 0; place < model_.size(); ++place) {
+        Point& point = model_[place];
+        const Verdict& verdict = verdicts_[place];
+        const bool isHeld = point.isLeaf && verdict.wall && !verdict.isFree;
+        if (point.weight > 0)
+            point.weight = integrates(point) && !isHeld ? point.control.rate / fastest : 0;
+        if (isMixed(place))
+            solver_.want(place, slides || verdict.wall->push < 0 ? verdict.change : 0);
+        else if (verdict.isFree)
+            solver_.want(place, 0);
+    }
+    solver_.solve(mostWork);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].move += model_[place].step;
+}
+
+/// A filter that has followed a controller beyond a limit would keep the output there after the controller has left.
+/// So it is brought forward, as far as no output can tell.
+void AntiWindup::conditionFilters() noexcept {
+    const auto lagsBehind = [&](std::uint32_t place, double lowest, double highest) {
+        const double value = model_.present(place);
+        const double edge = value > highest ? highest : lowest;
+        const double inside = (edge - model_.atRest(place)) * (value > highest ? 1 : -1);
+        const bool hasLeft = areClose(edge, model_.atRest(place)) ? hasTurned_ : inside > 0;
+        return (value > highest || value < lowest) && hasLeft ? std::fmin((edge - value) / model_.deviation(place), 1)
+                                                              : NAN;
+    };
+    bool remembers = false;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        remembers |= model_[place].remembers;
+    if (!remembers)
+        return;
+
+    model_.describe({});
+    model_.clearReached();
+    double share = NAN;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        for (const Relation::Term& term : model_[place].terms)
+            if (term.count == 1 && !term.standsBy && model_.element(place).state->isLive)
+                share = std::fmin(share, lagsBehind(model_.placeOf(term.offset), term.lowest, term.highest));
+    for (const End& end : circuit_->ends)
+        if (end.actuator)
+            share = std::fmin(share, lagsBehind(model_.placeOf(end.offset), end.actuator->min, end.actuator->max));
+    if (!(share > 0))
+        return;
+
+    // What an end can see must not be touched. Behind a clamp that acts, it sees nothing.
+    for (const End& end : circuit_->ends) {
+        const double value = model_.present(model_.placeOf(end.offset));
+        const bool isHidden = end.actuator && (value > end.actuator->max || value < end.actuator->min);
+        model_[model_.placeOf(end.offset)].isReached |= !isHidden && end.state->isLive;
+    }
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        for (Relation::Term& term : model_[place].terms) {
+            if (term.count > 1 || term.slopes)
+                continue;
+            const double value = model_.present(model_.placeOf(term.offset));
+            term.slope = value > term.highest || value < term.lowest ? 0 : 1;
+        }
+    }
+    model_.reachBack(RestModel::Way::Acting);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        if (const Element& element = model_.element(place);
+            model_[place].remembers && !model_[place].isReached && element.state->isLive)
+            element.block().settle(element.out(), element.index, model_.rest(share));
+}
+
+void AntiWindup::tellControllers() noexcept {
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        const Point& point = model_[place];
+        const Element& element = model_.element(place);
+        if (!point.isController)
+            continue;
+        const auto [side, edge] = restrained_[place];
+        if (point.move != 0 && std::isfinite(point.move))
+            element.block().shift(element.out(), element.index, point.move, Shift::Limit);
+        if (std::exchange(element.state->side, side) != 0 || side != 0)
+            element.block().restrain(element.out(), element.index, {element.state->isLive, side, edge});
+    }
+}
+
+} // namespace rtloop

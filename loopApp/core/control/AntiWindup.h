@@ -1,0 +1,78 @@
+#pragma once
+
+#include "LeastMove.h"
+
+namespace rtloop {
+
+/// Passes a circuit's limits back to its controllers. It takes back what they integrated into a limit, and brings
+/// them to its edge as soon as they turn away from it. docs/architecture.md gives the rules and their reasons.
+class AntiWindup {
+public:
+    AntiWindup(RestModel& model, LeastMove& solver, const Circuits& circuits);
+
+    /// Returns whether any limit acts.
+    bool restrain(const Circuit& circuit) noexcept;
+
+private:
+    /// A limit that an element would be beyond, at rest.
+    struct Wall {
+        enum class Kind {
+            Clamp,
+            /// It moves on by itself.
+            Slew,
+            /// Nothing that the element does makes a difference.
+            Deaf,
+            /// A controller behind it is limited, in a direction that it cannot tell.
+            Stuck
+        };
+
+        std::uint32_t place;
+        Kind kind;
+        /// 1 if the element is above the edge, or -1.
+        double side;
+        double edge;
+        /// These are counted outwards: how far it is beyond; what the controllers added in this cycle; their
+        /// proportional and derivative terms.
+        double excess;
+        double push = 0;
+        double transient = 0;
+    };
+    /// What the walls that depend on one root ask of it.
+    struct Verdict {
+        /// It still moves an output that is not limited.
+        bool isFree = false;
+        const Wall* wall = nullptr;
+        double change = 0;
+    };
+    struct Restrained {
+        int side = 0;
+        double edge = NAN;
+    };
+
+    void survey() noexcept;
+    void addWall(std::uint32_t place, Wall::Kind kind, double lowest, double highest) noexcept;
+    void findWallsOfBlocks() noexcept;
+    void findWallsOfEnds() noexcept;
+    void measureWalls() noexcept;
+    double correctionFor(const Wall& wall, bool slides) const noexcept;
+    void judge() noexcept;
+    bool restrainLeaves() noexcept;
+    bool restrainBlindly(double led) noexcept;
+    void restrainMixed() noexcept;
+    void stopBySign() noexcept;
+    void solveMixed(bool slides) noexcept;
+    void conditionFilters() noexcept;
+    void tellControllers() noexcept;
+    bool isBlind(const Wall& wall) const noexcept;
+    bool isMixed(std::size_t root) const noexcept;
+
+    RestModel& model_;
+    LeastMove& solver_;
+    const Circuit* circuit_ = nullptr;
+    std::vector<Wall> walls_;
+    std::vector<Verdict> verdicts_;
+    std::vector<Restrained> restrained_;
+    bool hasTurned_ = false;
+};
+
+} // namespace rtloop

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "AntiWindup.h"
+#include "TakeOver.h"
+
+namespace rtloop {
+
+/// What flows backward, after the writes: decides which circuits need what. With nothing limited, idle or taking
+/// over, it does nothing but ask the inner controllers of cascades.
+class Guidance {
+public:
+    Guidance(const NodeEntries& nodes, const Topology& topology, const SignalStore& store, std::size_t signalCount,
+             Relations& relations, Footprint& footprint);
+
+    // During a cycle, these say what is to be done after it.
+
+    void noteLimit(std::size_t offset) noexcept;
+    /// An output was held, since its source has jumped. Returns false if nothing guides that output.
+    bool noteJump(std::size_t offset) noexcept;
+    /// The first cycle that drives the outputs has begun.
+    void noteEnable() noexcept;
+    /// What a block uses may have changed.
+    void noteChange(const Declaration& block) noexcept;
+    /// ClearFault has made the controllers forget what they were told.
+    void noteReset() noexcept;
+
+    bool wasLimited(std::size_t offset) noexcept {
+        const Circuit* const circuit = circuits_.circuitAt(offset);
+        return circuit && circuit->state->wasLimited;
+    }
+
+    void finishCycle(bool isDriven) noexcept {
+        if (RTLOOP_RARELY(!circuits_.all.empty()))
+            guide(isDriven);
+    }
+
+    std::vector<Declaration::StateRegion> state();
+
+private:
+    /// Whether any circuit has such a need.
+    struct State {
+        bool isDue = true;
+        bool hasIdle = false;
+        bool hasGuesses = false;
+        std::size_t nextTracked = 0;
+    };
+
+    void guide(bool isDriven) noexcept;
+    void findEvents() noexcept;
+    void askInnerControllers(bool isDriven) noexcept;
+    void serve(const Circuit& circuit, bool isDriven) noexcept;
+    void track(bool isDriven) noexcept;
+
+    const SignalStore& store_;
+    Circuits circuits_;
+    RestModel model_;
+    LeastMove solver_;
+    AntiWindup antiWindup_;
+    TakeOver takeOver_;
+    std::vector<const End*> cascades_;
+    std::vector<bool> isControlled_;
+    State state_;
+};
+
+} // namespace rtloop

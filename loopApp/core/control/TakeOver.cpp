@@ -1,0 +1,361 @@
+#include "TakeOver.h"
+
+namespace rtloop {
+namespace {
+
+using Point = RestModel::Point;
+constexpr std::uint32_t none = RestModel::none;
+
+/// Products, in one cycle. A large matrix behind the controllers takes several, in which the outputs are held.
+constexpr std::size_t mostWork = 400000;
+constexpr int mostAttempts = 32;
+constexpr int newtonRounds = 12;
+constexpr int mostHalvings = 6;
+/// Slew limits and slow filters in a row, of which each may take up what the one before could not.
+constexpr unsigned mostStages = 4;
+/// Of a variable that should move only if no better one can.
+constexpr double reluctance = 1e-6;
+/// The most controllers for which the rank is worked out, and not only counted.
+constexpr std::size_t mostRanked = 16;
+
+} // namespace
+
+TakeOver::TakeOver(RestModel& model, LeastMove& solver, const Circuits& circuits)
+    : model_(model), solver_(solver), leaders_(widestOf(circuits)), savedMoves_(leaders_.size()) {
+    std::size_t mostEnds = 0;
+    for (const Circuit& circuit : circuits.all)
+        mostEnds = std::max(mostEnds, circuit.ends.size());
+    targets_.resize(mostEnds);
+}
+
+bool TakeOver::isGuided(const Circuit& circuit, std::size_t offset) noexcept {
+    model_.begin(circuit);
+    model_.describe({});
+    return (model_[model_.placeOf(offset)].inherited & RestModel::guided) != 0;
+}
+
+void TakeOver::survey(const Circuit& circuit) noexcept {
+    circuit_ = &circuit;
+    model_.begin(circuit);
+    model_.describe({true, false, 0});
+    findLive();
+    model_.describe({true, false, 1});
+    classify();
+}
+
+void TakeOver::findLive() noexcept {
+    for (const End& end : circuit_->ends)
+        model_[model_.placeOf(end.offset)].isReached |= end.state->isLive;
+    model_.reachBack(RestModel::Way::Wired);
+    circuit_->state->hasIdle = false;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        const Element& element = model_.element(place);
+        Element::State& state = *element.state;
+        const bool isLive = model_[place].isReached;
+        state.isNew = isLive && (state.isNew || !state.isLive);
+        const bool changes = std::exchange(state.isLive, isLive) != isLive;
+        if (!model_[place].isController)
+            continue;
+        circuit_->state->hasIdle |= !isLive;
+        if (changes || state.side == 0) {
+            state.side = 0;
+            element.block().restrain(element.out(), element.index, {isLive});
+        }
+    }
+}
+
+void TakeOver::classify() noexcept {
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].weight = model_[place].isController || model_[place].isPinned ? 1 : 0;
+    model_.findRoots();
+    model_.clearReached();
+    Circuit::State& state = *circuit_->state;
+    state.tracks = false;
+    const auto note = [&](std::size_t offset) {
+        const Point& point = model_[model_.placeOf(offset)];
+        if (point.root == none || !model_[point.root].isLeaf ||
+            (point.inherited & (RestModel::blind | RestModel::curved)))
+            return;
+        model_[point.root].isReached = true;
+        state.tracks = true;
+    };
+    for (const End& end : circuit_->ends)
+        if (end.kind != End::Kind::Sent)
+            note(end.offset);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        for (const Relation::Term& term : model_[place].terms)
+            if (term.standsBy)
+                note(term.offset);
+    state.isPlain = true;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        state.isPlain &= model_[place].weight == 0 || model_[place].isReached;
+    state.isDetermined = isDetermined();
+}
+
+/// It is, if the ends' answer to some uneven move tells that move.
+bool TakeOver::isDetermined() noexcept {
+    std::size_t controllers = 0;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        model_[place].weight = model_[place].isController && model_.element(place).state->isLive ? 1 : 0;
+        controllers += model_[place].weight > 0 ? 1 : 0;
+    }
+    if (controllers < 2)
+        return false;
+    model_.findRoots();
+    const auto uneven = [&](const Point& point) { return point.weight * std::sqrt(2.0 + (&point - &model_[0])); };
+    model_.passForward(uneven);
+    model_.clearReached();
+    solver_.clear();
+    std::size_t rows = 0;
+    for (const End& end : circuit_->ends) {
+        const std::uint32_t root = model_[model_.placeOf(end.offset)].root;
+        if (end.kind > End::Kind::Setpoint || !end.state->isLive || root == none || model_[root].isReached)
+            continue;
+        model_[root].isReached = true;
+        solver_.want(root, model_.change(root));
+        ++rows;
+    }
+    if (rows < controllers || controllers > mostRanked)
+        return rows >= controllers;
+    solver_.solve(mostWork);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        if (!(std::fabs(model_[place].step - uneven(model_[place])) < 1e-4))
+            return false;
+    return true;
+}
+
+double TakeOver::targetOf(const End& end, bool isIdle) const noexcept {
+    if (end.actuator)
+        return end.actuator->isDigital ? NAN : *end.actuator->written;
+    if (!end.isCascade() || circuit_->chasesItself || (!isIdle && !end.state->isLive))
+        return NAN;
+    return isIdle || end.state->isNew || circuit_->state->isStarting ? end.demand().neutral : end.state->previous;
+}
+
+/// Of the ends that move together, the nearest output leads. Another, such as a monitor, may disagree with it.
+void TakeOver::chooseTargets(bool isIdle) noexcept {
+    targets_.clear();
+    std::fill_n(leaders_.begin(), model_.size(), none);
+    for (const End& end : circuit_->ends) {
+        const Target target{&end, model_.placeOf(end.offset), targetOf(end, isIdle)};
+        const std::uint32_t root = model_[target.place].root;
+        const bool yields = end.kind == End::Kind::Measurement && circuit_->ends.first->actuator;
+        if (root == none || !std::isfinite(target.value) || yields)
+            continue;
+        if (leaders_[root] == none) {
+            leaders_[root] = targets_.size();
+            targets_.push_back(target);
+        } else if (Target& leader = targets_[leaders_[root]];
+                   leader.end->kind == end.kind && model_[target.place].depth < model_[leader.place].depth) {
+            leader = target;
+        }
+    }
+}
+
+/// A controller that integrates can keep what it takes up, and one that has just been selected should.
+void TakeOver::weigh(unsigned stage) noexcept {
+    bool isAnyNew = false;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        isAnyNew |= model_[place].isController && model_.element(place).state->isNew;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        Point& point = model_[place];
+        const Element::State& state = *model_.element(place).state;
+        point.weight = 0;
+        if (stage == 1 && point.isController && point.control.isMovable && state.isLive && !point.isClamped)
+            point.weight = (isAnyNew ? state.isNew : point.control.rate > 0) ? 1 : reluctance;
+        else if (point.isPinned && point.rank == stage && state.isLive)
+            point.weight = reluctance;
+    }
+    model_.findRoots();
+}
+
+/// Where the way cannot be inverted, the best guess is that it scales: a held output wants what it had, and one that
+/// has gone to 0 wants 0.
+double TakeOver::shareLeft() const noexcept {
+    double along = 0;
+    double square = 0;
+    for (const End& end : circuit_->ends) {
+        if (const double target = targetOf(end, true); std::isfinite(target)) {
+            along += target * end.state->lastDriven;
+            square += end.state->lastDriven * end.state->lastDriven;
+        }
+    }
+    return std::isfinite(along / square) ? std::clamp(along / square, 0.0, 1.0) : 0;
+}
+
+void TakeOver::remember(const Circuit& circuit, const double* values) const noexcept {
+    for (const End& end : circuit.ends)
+        if (!std::isfinite(values[end.offset]))
+            return;
+    for (const Element& element : circuit.elements)
+        element.state->lastDriven = std::isfinite(values[element.offset]) ? values[element.offset] : 0;
+    for (const End& end : circuit.ends)
+        end.state->lastDriven = values[end.offset];
+}
+
+double TakeOver::miss() const noexcept {
+    double square = 0;
+    for (const Target& target : targets_)
+        square += (target.value - model_.atRest(target.place)) * (target.value - model_.atRest(target.place));
+    return square;
+}
+
+bool TakeOver::isMet() const noexcept {
+    return std::all_of(targets_.begin(), targets_.end(),
+                       [&](const Target& target) { return areClose(target.value, model_.atRest(target.place)); });
+}
+
+/// Newton's method, with each step halved until it helps. A linear way needs one. Returns whether it got there.
+bool TakeOver::approach(const RestModel::Trial& trial) noexcept {
+    model_.describe(trial);
+    for (int round = 0; round < newtonRounds && !isMet() && !ranOut_; ++round) {
+        weigh(trial.pinnedRank);
+        model_.clearReached();
+        solver_.clear();
+        for (const Target& target : targets_)
+            if (const Point& point = model_[target.place];
+                point.root != none && !std::exchange(model_[point.root].isReached, true))
+                solver_.want(point.root, (target.value - model_.atRest(target.place)) / point.rootSlope);
+        ranOut_ = !solver_.solve(mostWork);
+        const double before = miss();
+        double taken = 0;
+        for (int halving = 0; halving <= mostHalvings + 1 && !(miss() < before); ++halving) {
+            const double share = halving > mostHalvings ? 0 : std::ldexp(1, -halving);
+            for (std::size_t place = 0; place < model_.size(); ++place)
+                if (std::isfinite(model_[place].step))
+                    model_[place].move += (share - taken) * model_[place].step;
+            taken = share;
+            model_.describe(trial);
+        }
+        if (!(miss() < before * (1 - 1e-6)))
+            break;
+    }
+    return isMet();
+}
+
+/// A variable that starts behind a clamp has no slope to go by, so the second try looks through the clamps.
+void TakeOver::solveStage(unsigned stage) noexcept {
+    const RestModel::Trial strict{false, false, stage};
+    const RestModel::Trial relaxed{true, false, stage};
+    model_.describe(relaxed);
+    weigh(stage);
+    chooseTargets(false);
+    if (approach(strict) || ranOut_)
+        return;
+    const double before = miss();
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        savedMoves_[place] = model_[place].move;
+    approach(relaxed);
+    approach(strict);
+    if (miss() <= before)
+        return;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].move = savedMoves_[place];
+    model_.describe(strict);
+}
+
+bool TakeOver::solve(const Circuit& circuit) noexcept {
+    circuit_ = &circuit;
+    ranOut_ = false;
+    model_.begin(circuit);
+    model_.describe({true, false, 1});
+    if (circuit.state->isStarting && circuit.state->attempts == 0 && !circuit.state->isPlain) {
+        const double share = shareLeft();
+        const bool isAnyKnown = std::any_of(circuit.ends.begin(), circuit.ends.end(),
+                                            [&](const End& end) { return std::isfinite(targetOf(end, true)); });
+        for (std::size_t place = 0; place < model_.size(); ++place)
+            if (Point& point = model_[place];
+                (point.isPinned && isAnyKnown) || (point.isController && point.control.isMovable))
+                point.move = share * model_.element(place).state->lastDriven - model_.present(place);
+    }
+    for (unsigned stage = 1; stage <= mostStages && !ranOut_; ++stage) {
+        bool hasVariables = stage == 1;
+        for (std::size_t place = 0; stage > 1 && place < model_.size(); ++place) {
+            if (Point& point = model_[place]; point.remembers && point.rank == stage) {
+                point.move = model_.deviation(place);
+                hasVariables = true;
+            }
+        }
+        if (hasVariables)
+            solveStage(stage);
+    }
+    const bool isDone = !ranOut_ || ++circuit.state->attempts == mostAttempts;
+    for (const End& end : circuit.ends) {
+        if (!end.actuator)
+            continue;
+        Actuator& actuator = *end.actuator;
+        const std::uint32_t place = model_.placeOf(end.offset);
+        const std::uint8_t way = model_[place].inherited;
+        const bool meets = areClose(std::clamp(model_.atRest(place), actuator.min, actuator.max), *actuator.written) &&
+                           !(way & RestModel::unsure);
+        const bool isCut = (way & RestModel::constant) && !(way & RestModel::guided);
+        Actuator::Transfer& transfer = *actuator.transfer;
+        const bool mayFade = transfer.holds || (way & RestModel::guided);
+        transfer.holds &= !isDone;
+        transfer.approaches &= !meets;
+        transfer.from = *actuator.written;
+        transfer.share = mayFade && !meets && !isCut && actuator.fades() ? 1 : 0;
+    }
+    apply();
+    return isDone;
+}
+
+/// The shifts come last, since they change the signals that the model is relative to.
+void TakeOver::apply() noexcept {
+    for (const End& end : circuit_->ends) {
+        const std::uint32_t place = model_.placeOf(end.offset);
+        end.state->isNew = false;
+        end.state->previous = model_.atRest(place);
+        if (end.isCascade() && !areClose(model_.atRest(place), model_.present(place)))
+            end.block->expectJump(*end.input, end.index);
+    }
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        const Element& element = model_.element(place);
+        element.state->isNew = false;
+        element.state->anchor = model_.atRest(place);
+        if (model_[place].remembers && element.state->isLive && std::isfinite(model_.atRest(place)))
+            element.block().settle(element.out(), element.index, model_.rest());
+    }
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        if (const Element& element = model_.element(place);
+            model_[place].isController && std::isfinite(model_[place].move))
+            element.block().shift(element.out(), element.index, model_[place].move, Shift::TakeOver);
+}
+
+void TakeOver::track(const Circuit& circuit, bool isDriven) noexcept {
+    circuit_ = &circuit;
+    model_.begin(circuit);
+    if (circuit.state->tracks) {
+        model_.describe({true, false, 0});
+        for (std::size_t place = 0; place < model_.size(); ++place)
+            model_[place].weight = model_[place].isController ? 1 : 0;
+        model_.findRoots();
+        const auto follow = [&](std::uint32_t place, double value, bool mayBeLive) {
+            const Point& point = model_[place];
+            if (point.root == none || (point.inherited & (RestModel::blind | RestModel::curved)))
+                return;
+            Point& root = model_[point.root];
+            const double step = (value - model_.atRest(place)) / point.rootSlope;
+            const bool isIdle = mayBeLive || !model_.element(point.root).state->isLive;
+            if (root.isLeaf && isIdle && std::isfinite(step) && !std::exchange(root.isReached, true))
+                root.move = step;
+        };
+        chooseTargets(true);
+        for (const Target& target : targets_)
+            follow(target.place, target.value, !isDriven);
+        for (std::size_t place = 0; place < model_.size(); ++place)
+            for (const Relation::Term& term : model_[place].terms)
+                if (term.standsBy && model_.element(place).state->isLive)
+                    follow(model_.placeOf(term.offset), model_.present(place), false);
+    }
+    const double share = isDriven || circuit.state->isPlain ? NAN : shareLeft();
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        const Element& element = model_.element(place);
+        const Point& point = model_[place];
+        const double move = point.isReached ? point.move : share * element.state->lastDriven - model_.present(place);
+        if ((element.output->isControl || point.isController) && std::isfinite(move) && move != 0)
+            element.block().shift(element.out(), element.index, move, Shift::Tracking);
+    }
+}
+
+} // namespace rtloop

@@ -1,0 +1,125 @@
+#include "Program.h"
+
+#include "NanTrace.h"
+
+namespace rtloop {
+
+void Program::beginAnew(const Cycle& cycle) noexcept {
+    if (anyMarked)
+        std::fill(marks_.begin(), marks_.end(), 0);
+    anyMarked = anyEvent = false;
+    if (cycle.afresh)
+        reset();
+    for (std::size_t node = 0; hasNews_ && node < nodes_.size(); ++node) {
+        if (news_[node] == News::None || !nodes_[node]->block())
+            continue;
+        const Declaration& block = nodes_[node]->declaration;
+        guidance_->noteChange(block);
+        for (const OutputSpec& output : block.outputs)
+            for (std::size_t index = 0; news_[node] == News::Jumped && index < output.output->size(); ++index)
+                output.output->mark(index, output.flow == OutputSpec::Flow::None ? 0 : Mark::jump);
+    }
+}
+
+void Program::reset() noexcept {
+    for (const Initial& state : initial_)
+        std::copy(state.bytes.begin(), state.bytes.end(), static_cast<char*>(state.place));
+    state_.wasDriven = false;
+    guidance_->noteReset();
+}
+
+void Program::markRails() noexcept {
+    for (Sensors* sensors : railed_)
+        sensors->markRails();
+}
+
+void Program::stepMarked(std::size_t block, const Cycle& cycle) noexcept {
+    statusFlow_->before(block);
+    stepBlock(*blocks_[block], cycle);
+    statusFlow_->after(block, state_.steps.cycles());
+}
+
+void Program::takeControl() noexcept {
+    guidance_->noteEnable();
+    outputs_.enable();
+}
+
+void Program::finish(const Cycle& cycle) noexcept {
+    state_.wasDriven = cycle.driven;
+    if (cycle.driven)
+        outputs_.findLimited();
+    for (Node* node : afterCycle_)
+        node->afterCycle(cycle);
+    guidance_->finishCycle(cycle.driven);
+    if (RTLOOP_RARELY(hasNews_))
+        forgetWrites();
+    for (Observer* observer : observers_)
+        observer->cycleEnded(cycle);
+}
+
+void Program::idle() noexcept {
+    for (Observer* observer : observers_)
+        observer->idled();
+}
+
+void Program::complete(Cycle& cycle) noexcept {
+    cycle.enabled &= !gate_.faulted();
+    step(cycle);
+    cycle.driven = cycle.enabled && !gate_.faulted() && outputs_.check();
+    if (cycle.driven)
+        outputs_.drive(outputs_.driven(), cycle);
+    for (const auto& entry : nodes_)
+        for (Actuators* group : entry->declaration.actuators)
+            for (Actuator& actuator : group->channels())
+                if (!cycle.driven || !actuator.source)
+                    actuator.retreat(cycle.cappedDt);
+    finish(cycle);
+}
+
+void Program::adopt(std::size_t node, const NodeValues& given, bool isFirst) noexcept {
+    Declaration& declaration = nodes_[node]->declaration;
+    News news = News::Written;
+    for (const ParameterSpec& spec : declaration.parameters) {
+        Parameter& parameter = *spec.parameter;
+        const Value& value = given.values[parameter.index()];
+        // The values that it had may have been freed by now.
+        parameter.written_ = !isFirst && (parameter.written_ || parameter.writes_ != value.writes);
+        if (spec.isBumpless && varies_[node] && parameter.changes_ != value.changes)
+            news = News::Jumped;
+        parameter.assign(value);
+        if (value.elements)
+            std::copy_n(value.elements->data(), spec.signalWidth, spec.signal);
+        else
+            std::fill_n(spec.signal, spec.signalWidth, value.number);
+    }
+    for (std::size_t derivation = 0; derivation < declaration.derivations.size(); ++derivation)
+        if (const void** result = declaration.derivations[derivation].result)
+            *result = given.derived[derivation].get();
+    news_[node] = isFirst ? News::None : std::max(news_[node], news);
+    if (isFirst)
+        return;
+    hasNews_ = true;
+    nodes_[node]->node->parametersChanged();
+}
+
+void Program::forgetWrites() noexcept {
+    hasNews_ = false;
+    for (std::size_t node = 0; node < nodes_.size(); ++node)
+        if (std::exchange(news_[node], News::None) != News::None)
+            for (const ParameterSpec& spec : nodes_[node]->declaration.parameters)
+                spec.parameter->written_ = false;
+}
+
+FixedText Program::originOfNan(std::size_t offset, bool evenHere) const noexcept {
+    const Place origin = traceNan(nodes_, *relations_, *this, offset);
+    FixedText text;
+    if (!origin.output || (origin.offset() == offset && !evenHere))
+        return text;
+    if (origin.output->isVector || origin.output->output->size() > 1)
+        text.assign(": it arose at ", origin.node->name(), ".", origin.output->name, origin.index);
+    else
+        text.assign(": it arose at ", origin.node->name(), ".", origin.output->name);
+    return text;
+}
+
+} // namespace rtloop

@@ -1,0 +1,156 @@
+#pragma once
+
+#include "Observer.h"
+#include "OutputStage.h"
+#include "ParameterSet.h"
+#include "StatusFlow.h"
+#include "TimeSteps.h"
+#include "Wiring.h"
+
+namespace rtloop {
+
+/// A compiled control law. It needs no device, clock or thread: whoever runs it fills in the devices' signals, gives
+/// the times, and does what it likes with the outputs.
+///
+/// A cycle is begin(), the devices' signals, step(), the outputs, and finish(). None of these allocates.
+class Program final : public InCycleMemory, private SignalStore {
+public:
+    using Region = Declaration::StateRegion;
+
+    /// An offline program's devices are only declared. A live one's are prepared too, and not yet open.
+    enum class Purpose { Offline, Live };
+
+    /// For the Compiler. Throws CompileError with those `mistakes` and its own.
+    Program(std::string name, std::shared_ptr<const LoopOptions> options, NodeEntries nodes, Purpose purpose,
+            Mistakes& mistakes);
+    Program(const Program&) = delete;
+    Program& operator=(const Program&) = delete;
+
+    /// The caller has filled in `cycle`, but for `cappedDt`, `time` and `enabled`.
+    void begin(Cycle& cycle) noexcept {
+        if (RTLOOP_RARELY(anyMarked || hasNews_ || cycle.afresh))
+            beginAnew(cycle);
+        state_.steps.complete(cycle);
+    }
+
+    /// `each(index)` is called after each block.
+    template <typename Each>
+    void step(const Cycle& cycle, Each each) noexcept {
+        if (RTLOOP_RARELY(!railed_.empty()))
+            markRails();
+        for (std::size_t index = 0; index < blocks_.size(); ++index) {
+            if (RTLOOP_RARELY(anyMarked))
+                stepMarked(index, cycle);
+            else
+                stepBlock(*blocks_[index], cycle);
+            each(index);
+        }
+        if (RTLOOP_RARELY(cycle.enabled && !state_.wasDriven))
+            takeControl();
+    }
+    void step(const Cycle& cycle) noexcept {
+        step(cycle, [](std::size_t) {});
+    }
+
+    OutputStage& outputs() noexcept { return outputs_; }
+
+    /// The caller has filled in `driven` and `end`.
+    void finish(const Cycle& cycle) noexcept;
+    /// For a wait that has ended without a tick.
+    void idle() noexcept;
+
+    /// A whole cycle with no device, but for begin(): the outputs are driven, or ramp to their safe values.
+    void complete(Cycle& cycle) noexcept;
+
+    /// Between cycles. `values` must last as long as the node uses them. A first set counts as no write.
+    void adopt(std::size_t node, const NodeValues& values, bool isFirst = false) noexcept;
+    /// Those of the script.
+    const ParameterSet& firstParameters() const { return first_; }
+
+    /// Puts the blocks' state back, as ClearFault does.
+    void reset() noexcept;
+    /// To save and restore, between cycles: all that a node carries from one to the next, and then the engine's own.
+    static std::vector<Region> stateOf(const NodeEntry& node);
+    std::vector<Region> ownState();
+
+    // These are for set-up.
+
+    /// Observers are called in this order.
+    void addObserver(Observer& observer) { observers_.push_back(&observer); }
+    /// Once the devices are open, and so know their converters.
+    void findRails();
+
+    const std::string& name() const { return name_; }
+    const LoopOptions& options() const { return *options_; }
+    const NodeEntries& nodes() const { return nodes_; }
+    Wiring& wiring() { return wiring_; }
+    Gate& gate() { return gate_; }
+    SignalStore& signals() noexcept { return *this; }
+    std::size_t signalCount() const noexcept { return values_.size(); }
+    const CycleVector<Block*>& blocks() const noexcept { return blocks_; }
+    /// What every cycle uses of it, to be kept in the cache.
+    Region hotPart() noexcept {
+        return {this, std::size_t(reinterpret_cast<char*>(&gate_) + 8 - reinterpret_cast<char*>(this))};
+    }
+
+private:
+    struct State {
+        TimeSteps steps;
+        bool wasDriven = false;
+    };
+    struct Initial {
+        void* place;
+        std::vector<char> bytes;
+    };
+
+    Topology wire(Mistakes& mistakes);
+    void listNodes();
+    void deriveFirstParameters(Mistakes& mistakes);
+
+    static void stepBlock(Block& block, const Cycle& cycle) noexcept {
+        try {
+            block.step(cycle);
+        } catch (const std::exception& error) {
+            block.trip(error.what());
+        } catch (...) {
+            block.trip("an unknown exception was thrown");
+        }
+    }
+    void stepMarked(std::size_t block, const Cycle& cycle) noexcept;
+    void beginAnew(const Cycle& cycle) noexcept;
+    void markRails() noexcept;
+    void takeControl() noexcept;
+    void forgetWrites() noexcept;
+    FixedText originOfNan(std::size_t offset, bool evenHere) const noexcept override;
+    void noteLimit(std::size_t offset) noexcept override { guidance_->noteLimit(offset); }
+    bool wasLimited(std::size_t offset) const noexcept override { return guidance_->wasLimited(offset); }
+
+    // What every cycle uses comes first, and stays together.
+    bool hasNews_ = false;
+    CycleVector<Block*> blocks_;
+    std::vector<Sensors*> railed_;
+    OutputStage outputs_;
+    State state_;
+    Gate gate_;
+
+    std::string name_;
+    std::shared_ptr<const LoopOptions> options_;
+    NodeEntries nodes_;
+    Wiring wiring_;
+    CycleVector<double> values_;
+    std::vector<Marks> marks_;
+    std::unique_ptr<Relations> relations_;
+    std::unique_ptr<StatusFlow> statusFlow_;
+    std::unique_ptr<Guidance> guidance_;
+    std::vector<Node*> afterCycle_;
+    std::vector<Observer*> observers_;
+    std::vector<Initial> initial_;
+    ParameterSet first_;
+    /// For each node, since the last cycle.
+    enum class News : char { None, Written, Jumped };
+    std::vector<News> news_;
+    /// For each node: a bump in it can reach anything.
+    std::vector<bool> varies_;
+};
+
+} // namespace rtloop

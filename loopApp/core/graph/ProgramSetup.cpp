@@ -1,0 +1,116 @@
+// How a Program is put together from its declared nodes.
+#include "Program.h"
+
+namespace rtloop {
+
+Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, NodeEntries nodes, Purpose purpose,
+                 Mistakes& mistakes)
+    : state_{TimeSteps(options->rate)}, name_(std::move(name)), options_(std::move(options)), nodes_(std::move(nodes)),
+      wiring_(name_, nodes_, mistakes), news_(nodes_.size()) {
+    mistakes.refuseIfAny();
+    if (purpose == Purpose::Live)
+        wiring_.reachOut(mistakes);
+    mistakes.refuseIfAny();
+    const Topology topology = wire(mistakes);
+    relations_ = std::make_unique<Relations>(nodes_);
+    statusFlow_ = std::make_unique<StatusFlow>(nodes_, signals(), *relations_);
+    mistakes.attempt("", [&] {
+        guidance_ =
+            std::make_unique<Guidance>(nodes_, topology, signals(), signalCount(), *relations_, wiring_.footprint());
+    });
+    deriveFirstParameters(mistakes);
+    mistakes.refuseIfAny();
+    outputs_.connect(nodes_, signals(), *guidance_);
+    listNodes();
+    findRails();
+}
+
+Topology Program::wire(Mistakes& mistakes) {
+    values_.resize(wiring_.elements());
+    marks_.resize(wiring_.elements());
+    values = values_.data();
+    marks = marks_.data();
+    wiring_.bind(*this);
+    Topology topology(nodes_, *this, signalCount());
+    for (const auto& entry : nodes_) {
+        entry->node->gate_ = &gate_;
+        if (Setup setup = wiring_.setupOf(*entry); entry->block())
+            mistakes.attempt(entry->name(), [&] { entry->block()->fitIn(topology, setup); });
+        const auto& outputs = entry->declaration.outputs;
+        varies_.push_back(std::any_of(outputs.begin(), outputs.end(), [&](const OutputSpec& output) {
+            return !topology.isConstant(output.output->offset(), output.output->size());
+        }));
+    }
+    return topology;
+}
+
+void Program::deriveFirstParameters(Mistakes& mistakes) {
+    first_ = {1, {nodes_.size(), nullptr}};
+    for (std::size_t node = 0; node < nodes_.size(); ++node) {
+        mistakes.attempt(nodes_[node]->name(), [&] {
+            std::vector<Value> initial;
+            for (const ParameterSpec& parameter : nodes_[node]->declaration.parameters) {
+                // prepare() may have narrowed what an array accepts.
+                if (parameter.spec.type() == Spec::Type::Array)
+                    withContext(parameter.name, [&] { parameter.spec.check(parameter.initial); });
+                initial.push_back(parameter.initial);
+            }
+            first_.nodes[node] = derive(*nodes_[node], std::move(initial), first_.generation);
+            adopt(node, *first_.nodes[node], true);
+        });
+    }
+}
+
+void Program::listNodes() {
+    // Gathered first, since a CycleVector that grows leaves gaps.
+    std::vector<Block*> blocks;
+    for (const auto& entry : nodes_) {
+        if (!entry->block())
+            continue;
+        blocks.push_back(entry->block());
+        if (entry->declaration.wantsAfterCycle)
+            afterCycle_.push_back(entry->block());
+    }
+    blocks_.assign(blocks.begin(), blocks.end());
+    for (const auto& entry : nodes_) {
+        for (const Region& region : entry->declaration.state) {
+            const char* const bytes = static_cast<const char*>(region.data);
+            initial_.push_back({region.data, {bytes, bytes + region.bytes}});
+        }
+    }
+}
+
+void Program::findRails() {
+    railed_.clear();
+    for (const auto& entry : nodes_)
+        for (Sensors* sensors : entry->declaration.sensors)
+            if (!sensors->lowRails_.empty())
+                railed_.push_back(sensors);
+}
+
+std::vector<Program::Region> Program::stateOf(const NodeEntry& node) {
+    const Declaration& declaration = node.declaration;
+    std::vector<Region> regions;
+    if (node.io()) {
+        for (Actuators* group : declaration.actuators)
+            regions.push_back({group->transfers_.data(), group->size() * sizeof(Actuator::Transfer)});
+        return regions;
+    }
+    for (const OutputSpec& output : declaration.outputs)
+        regions.push_back({output.output->data(), output.output->size() * sizeof(double)});
+    regions.insert(regions.end(), declaration.state.begin(), declaration.state.end());
+    regions.insert(regions.end(), declaration.lasting.begin(), declaration.lasting.end());
+    for (const ParameterSpec& parameter : declaration.parameters)
+        if (parameter.isButton)
+            regions.push_back({parameter.pressesSeen, sizeof(double)});
+    return regions;
+}
+
+std::vector<Program::Region> Program::ownState() {
+    std::vector<Region> regions = guidance_->state();
+    regions.push_back(outputs_.state());
+    regions.push_back({&state_, sizeof state_});
+    return regions;
+}
+
+} // namespace rtloop

@@ -1,0 +1,17 @@
+// What an expression does with one of its inputs, found by trying values.
+#pragma once
+
+#include <rtloop/engine/Relation.h>
+
+#include "Expression.h"
+
+namespace rtloop {
+
+/// Fills in the term's slope. Where the result has gone flat for good, it gives the edge and the slope before it.
+void describeInput(const Expression& expression, const CalcState& state, std::size_t letter,
+                   Relation::Term& term) noexcept;
+
+/// The status that the result gets from this input's. It is 0 if the input makes no difference.
+Marks marksFrom(const Expression& expression, const CalcState& state, std::size_t letter, Marks marks) noexcept;
+
+} // namespace rtloop
