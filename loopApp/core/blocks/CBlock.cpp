@@ -46,7 +46,7 @@ private:
             InputSpec& spec = node.input(input.input, port.name, orEmpty(port.help)).width(port.width);
             if (port.width == 0 && inputs_.size() > 1)
                 spec.matches(inputs_.front().input);
-            spec.serves(definition_.shift ? Role::Condition : Role::Path);
+            spec.serves(definition_.shift ? Role::Measurement : Role::Path);
         }
         for (const rtloopPort& port : entriesOf(definition_.outputs)) {
             OutputSpec& spec = node.output(outputs_.emplace_back(), port.name, orEmpty(port.help));

@@ -23,6 +23,7 @@ class DelayBlock final : public Block {
     void prepare(Setup& setup) override {
         past_.prepare(setup, room_, in_.size(), initial_.number);
         marks_.prepare(setup, room_, in_.size());
+        keepArrays(setup, in_.size(), owed_);
         setup.keep(markedFor_);
         setup.keep(hasSampled_);
     }
@@ -75,7 +76,7 @@ class DelayBlock final : public Block {
         Marks* const newest = marks_.advance();
         Marks all = 0;
         for (std::size_t i = 0; i < out_.size(); ++i)
-            all |= newest[i] = in_.marks(i) & ~Mark::limited;
+            all |= newest[i] = (in_.marks(i) & ~Mark::limited) | std::exchange(owed_[i], 0);
         markedFor_ = all != 0 ? room_.depth() : markedFor_ - (markedFor_ != 0 ? 1 : 0);
     }
 
@@ -86,8 +87,12 @@ class DelayBlock final : public Block {
 
     void settle(const Output&, std::size_t index, const Rest& rest) noexcept override {
         past_.fill(index, rest.of(out_, index));
-        if (markedFor_ != 0)
-            marks_.fill(index, in_.marks(index) & ~(Mark::events | Mark::limited));
+        if (markedFor_ == 0)
+            return;
+        // A jump that was on its way may still come, with the next sample.
+        for (std::size_t age = 0; age < static_cast<std::size_t>(cycles_); ++age)
+            owed_[index] |= marks_.row(age)[index] & Mark::events;
+        marks_.fill(index, in_.marks(index) & ~(Mark::events | Mark::limited));
     }
 
     Input in_;
@@ -99,6 +104,7 @@ class DelayBlock final : public Block {
     /// It moves on only while it holds a mark, which is for this many more cycles.
     Ring<Marks> marks_;
     std::size_t markedFor_ = 0;
+    std::vector<Marks> owed_;
     bool hasSampled_ = false;
     bool isInARing_ = false, startsFull_ = false, restsWhileDisabled_ = false, readsLater_ = false;
 };

@@ -44,12 +44,8 @@ class InterlockBlock final : public Block {
         node.parameter(count_, "count", Spec::integer(0).atLeast(0), "Elements in the window; 0 is all the rest");
         node.parameter(persistence_, "persistence", Spec::integer(1).atLeast(1),
                        "Cycles outside in a row that trip it; NaN trips it at once");
-        node.output(outside_, "outside", "1 while a limit is exceeded")
-            .flows(Flow::None)
-            .alarmsWhenSet(Severity::Minor);
-        node.output(tripped_, "tripped", "1 from a trip until ClearFault")
-            .flows(Flow::None)
-            .alarmsWhenSet(Severity::Major);
+        node.output(outside_, "outside", "1 while a limit is exceeded").logic().alarmsWhenSet(Severity::Minor);
+        node.output(tripped_, "tripped", "1 from a trip until ClearFault").logic().alarmsWhenSet(Severity::Major);
         node.check([this](const Values& values) {
             const Value& first = values[first_];
             const Value& count = values[count_];
@@ -190,7 +186,7 @@ class InterlockBlock final : public Block {
 };
 
 RTLOOP_NODE_TYPE(InterlockBlock, "interlock",
-                 "Latches a fault when a signal leaves its limits, or is at a rail beyond which it may have. The "
+                 "Latches a fault when a signal leaves its limits, or is at a rail and may be beyond them. The "
                  "outputs go safe in that same cycle.");
 
 } // namespace rtloop

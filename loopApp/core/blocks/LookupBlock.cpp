@@ -20,8 +20,9 @@ class LookupBlock final : public Block {
         };
         node.parameter(x_, "x", points(0), "Inputs, rising or falling strictly; unless `file` gives them").bumpless();
         node.parameter(y_, "y", points(1), "The output at each").bumpless();
-        node.parameter(outside_, "outside", Spec::choice({"clamp", "extrapolate", "invalid"}),
-                       "What to give beyond the ends; `clamp` is a rail, and `invalid` is NaN");
+        node.parameter(
+            outside_, "outside", Spec::choice({"clamp", "extrapolate", "invalid"}),
+            "What to give beyond the ends; with `clamp` the result counts as at a rail, and `invalid` is NaN");
         node.output(out_, "out", "Interpolated linearly")
             .widthOf(in_)
             .flows(Flow::Elementwise)

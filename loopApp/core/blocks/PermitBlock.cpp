@@ -20,14 +20,14 @@ class PermitBlock final : public Block {
         node.parameter(maxSkipped_, "maxSkipped", Spec::integer(0).atLeast(0), "Shots in a row that may go unchecked");
         frequency_ = node.option("frequency", Spec::number(50).unit("Hz").positive(), "Of the keep-alive").number;
         node.button(clearTrip_, "clearTrip", "Clear the latch, if the cause has gone");
-        node.output(out_, "out", "1 permits the beam; 0 is latched");
+        node.output(out_, "out", "1 permits the beam; 0 is latched").logic();
         node.output(cause_, "cause", "Why it dropped. 1 waveform, 2 charge loss, 3 invalid input, 4 skipped shots")
             .alarmsWhenSet(Severity::Major);
         node.output(tripShot_, "tripShot", "The shot in which it last dropped");
         node.output(checked_, "checked", "The last shot that was checked");
         node.output(peak_, "peak", "Largest magnitude in the waveform");
         node.output(loss_, "loss", "upstream - downstream");
-        node.output(keepAlive_, "keepAlive", "A square wave between 0 and 1");
+        node.output(keepAlive_, "keepAlive", "A square wave between 0 and 1").logic();
         rate_ = node.rate();
         for (InputSpec& input : node.inputs)
             input.serves(InputSpec::Role::Watched);

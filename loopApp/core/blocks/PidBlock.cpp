@@ -54,13 +54,13 @@ class PidBlock final : public Block {
         manualSpec_ = &node.input(manual_, "manual", "Output in manual mode; until it is written, the output holds")
                            .initial(0)
                            .matches(in_);
-        const InputSpec& min = node.input(min_, "min", "Lowest output; the limits behind it apply too")
+        const InputSpec& min = node.input(min_, "min", "Lowest output; limits downstream apply too")
                                    .optional()
                                    .matches(in_)
                                    .serves(Role::Condition);
         requireOrdered(node, min,
                        node.input(max_, "max", "Highest output").optional().matches(in_).serves(Role::Condition));
-        node.input(track_, "track", "Where the output starts from; by default where the outputs behind it do not jump")
+        node.input(track_, "track", "Value to start from; by default the one that makes the transfer bumpless")
             .optional()
             .matches(in_)
             .serves(Role::Condition);
@@ -72,7 +72,7 @@ class PidBlock final : public Block {
                        "Corner of the derivative filter; by default a tenth of the loop's rate");
         node.parameter(mode_, "mode", Spec::choice({"auto", "manual"}), "Whether the feedback acts");
         node.parameter(fade_, "fade", Spec::number(0.1).unit("s").atLeast(0),
-                       "Fade-out time of a bump; at a change of mode or gain, when ki is 0");
+                       "Fade-out time of the bump at a change of mode or gain, when ki is 0");
         node.button(goToManual_, "goToManual", "In manual mode, fade to manual");
         node.output(out_, "out", "Control output").widthOf(in_).flows(Flow::Elementwise).controls().marksItself();
         node.output(error_, "error", "setpoint - in").widthOf(in_).flows(Flow::Elementwise).marksItself();
@@ -98,7 +98,7 @@ class PidBlock final : public Block {
         const bool isUsual = state_.isUsual && cycle.enabled && !isManual() && !(gains != state_.gains) &&
                              !(in_.mayBeMarked() && readsAMark());
         if (RTLOOP_RARELY(!isUsual))
-            lookBack(cycle);
+            lookBack(cycle, gains);
         hasLimits_ ? runLaw<true>(gains, cycle) : runLaw<false>(gains, cycle);
         if (RTLOOP_RARELY(!isUsual || !allFinite(out_.data(), out_.size())))
             correct(cycle, gains, asked);
@@ -107,11 +107,18 @@ class PidBlock final : public Block {
         state_.gains = gains;
     }
 
-    /// The derivative is s / (1 + s * lag), by backward differences, which are stable for any time step.
+    double lag() const noexcept { return 1 / (2 * M_PI * derivativeFrequency_); }
+
+    /// s / (1 + s * lag), by backward differences, which are stable for any time step.
+    static double nextSlope(double slope, double change, double lag, double perSpan) noexcept {
+        const double next = (lag * slope + change) * perSpan;
+        return (std::fabs(next) >= smallestState) & (std::fabs(next) < INFINITY) ? next : 0;
+    }
+
     template <bool HasLimits>
     void runLaw(const Gains& gains, const Cycle& cycle) noexcept {
         const std::size_t width = out_.size();
-        const double lag = 1 / (2 * M_PI * derivativeFrequency_);
+        const double lag = this->lag();
         const double perSpan = 1 / (lag + cycle.dt);
         const double kp = gains.kp, kd = gains.kd, perError = gains.ki * cycle.cappedDt;
         const double* const in = in_.data();
@@ -129,9 +136,7 @@ class PidBlock final : public Block {
         RTLOOP_INDEPENDENT
         for (std::size_t i = 0; i < width; ++i) {
             const double error = errors[i] = setpoints[i] - in[i];
-            const double newSlope = (lag * slopes[i] + (in[i] - previous[i])) * perSpan;
-            const double slope = slopes[i] =
-                (std::fabs(newSlope) >= smallestState) & (std::fabs(newSlope) < INFINITY) ? newSlope : 0;
+            const double slope = slopes[i] = nextSlope(slopes[i], in[i] - previous[i], lag, perSpan);
             previous[i] = in[i];
             const double rest = kp * error + feedForwards[i] + offsets[i];
             const double before = integrals[i];
@@ -190,7 +195,7 @@ class PidBlock final : public Block {
     }
 
     /// Before the law overwrites the last cycle.
-    void lookBack(const Cycle& cycle) noexcept {
+    void lookBack(const Cycle& cycle, const Gains& gains) noexcept {
         for (std::size_t i = 0; i < channels_.size(); ++i) {
             Channel& channel = channels_[i];
             if (channel.duty != Duty::Idle)
@@ -201,7 +206,19 @@ class PidBlock final : public Block {
                 offset_[i] *= channel.fadeLeft > cycle.cappedDt ? 1 - cycle.cappedDt / channel.fadeLeft : 0;
                 channel.fadeLeft -= cycle.cappedDt;
             }
+            if (channel.duty == Duty::Auto && gains != state_.gains)
+                changeGains(i, gains, cycle);
         }
+    }
+
+    /// The output stays what the old gains would have given. While a limit hides the difference, nothing is taken up.
+    void changeGains(std::size_t i, const Gains& gains, const Cycle& cycle) noexcept {
+        const double slope = nextSlope(slope_[i], in_[i] - previousInput_[i], lag(), 1 / (lag() + cycle.dt));
+        const auto with = [&](const Gains& each) {
+            return each.kp * (setpoint_[i] - in_[i]) - each.kd * slope + feedForward_[i] + integral_[i] + offset_[i];
+        };
+        if (const double before = effective(i, with(state_.gains)); before != effective(i, with(gains)))
+            add(i, before - with(gains));
     }
 
     void correct(const Cycle& cycle, const Gains& gains, bool asked) noexcept {
@@ -284,12 +301,8 @@ class PidBlock final : public Block {
             isInDoubt(errorMarks(i), error_[i]) || (in_.marks(i) & Mark::stale) || (errorMarks(i) & Mark::unready);
         if (channel.isBlind)
             integral_[i] -= std::exchange(increment_[i], 0);
-        const double now = law(i, gains) - increment_[i];
         if (jumps(i))
-            add(i, channel.held - now);
-        else if (gains != state_.gains)
-            if (const double before = effective(i, law(i, state_.gains) - increment_[i]); before != effective(i, now))
-                add(i, before - now);
+            add(i, channel.held - (law(i, gains) - increment_[i]));
         return law(i, gains);
     }
 
@@ -314,6 +327,7 @@ class PidBlock final : public Block {
         control.rate = isManual() ? 0 : std::fabs(ki_);
         control.increment = increment_[i];
         control.transient = duty == Duty::Auto ? transient(i, state_.gains) : 0;
+        control.derivative = duty == Duty::Auto ? -state_.gains.kd * slope_[i] : 0;
         control.lowest = lowest(i);
         control.highest = highest(i);
         control.isMovable = !tracks(i) || !channels_[i].wasIdle;

@@ -25,7 +25,8 @@ bool integrates(const Point& point) noexcept {
 } // namespace
 
 AntiWindup::AntiWindup(RestModel& model, LeastMove& solver, const Circuits& circuits)
-    : model_(model), solver_(solver), verdicts_(widestOf(circuits)), restrained_(verdicts_.size()) {
+    : model_(model), solver_(solver), conditioning_(model, solver, circuits), verdicts_(widestOf(circuits)),
+      restrained_(verdicts_.size()) {
     std::size_t mostWalls = 0;
     for (const Circuit& circuit : circuits.all) {
         std::size_t walls = circuit.ends.size();
@@ -38,37 +39,52 @@ AntiWindup::AntiWindup(RestModel& model, LeastMove& solver, const Circuits& circ
 
 bool AntiWindup::restrain(const Circuit& circuit) noexcept {
     circuit_ = &circuit;
-    hasTurned_ = false;
     model_.begin(circuit);
+    conditioning_.begin();
     std::fill_n(restrained_.begin(), model_.size(), Restrained{});
-    survey();
-    const bool isLimited = !walls_.empty();
+    // A slew limit that acts would hide the limits behind it, so those come first.
+    isAnySlewing_ = false;
+    bool isLimited = restrainOnce(false);
+    if (isAnySlewing_)
+        isLimited |= restrainOnce(true);
+    if (model_.remembers())
+        conditioning_.catchUp(circuit);
+    tellControllers();
+    return isLimited;
+}
+
+bool AntiWindup::restrainOnce(bool countsSlews) noexcept {
+    survey(countsSlews);
+    if (walls_.empty())
+        return false;
     bool moved = restrainLeaves();
     for (const double led : {1, -1})
         moved |= restrainBlindly(led);
     if (std::any_of(walls_.begin(), walls_.end(), [&](const Wall& wall) { return isMixed(model_[wall.place].root); })) {
         if (moved)
-            survey();
+            survey(countsSlews);
         restrainMixed();
     }
-    conditionFilters();
-    tellControllers();
-    return isLimited;
+    return true;
 }
 
-void AntiWindup::survey() noexcept {
-    model_.describe({false, true, 0});
+void AntiWindup::survey(bool countsSlews) noexcept {
+    model_.describe({false, countsSlews, 0});
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].weight = model_[place].isController && model_.element(place).state->isLive ? 1 : 0;
     model_.findRoots();
     walls_.clear();
+    isAnyEndFree_ = false;
     std::fill_n(verdicts_.begin(), model_.size(), Verdict{});
-    findWallsOfBlocks();
+    findWallsOfBlocks(countsSlews);
     findWallsOfEnds();
     if (walls_.empty())
         return;
     measureWalls();
     judge();
+    for (const Wall& wall : walls_)
+        if (!countsSlews && wall.isFixed() && wall.push >= 0)
+            conditioning_.notePush(wall.place, wall.side > 0 ? Mark::high : Mark::low);
 }
 
 void AntiWindup::addWall(std::uint32_t place, Wall::Kind kind, double lowest, double highest) noexcept {
@@ -79,16 +95,19 @@ void AntiWindup::addWall(std::uint32_t place, Wall::Kind kind, double lowest, do
         walls_.push_back({place, kind, -1, lowest, lowest - value});
 }
 
-void AntiWindup::findWallsOfBlocks() noexcept {
+void AntiWindup::findWallsOfBlocks(bool countsSlews) noexcept {
     bool knowsWhatActs = false;
     for (std::size_t place = 0; place < model_.size(); ++place) {
         for (const Relation::Term& term : model_[place].terms) {
             if (term.count > 1 || term.standsBy || !model_.element(place).state->isLive)
                 continue;
             const std::uint32_t source = model_.placeOf(term.offset);
-            const auto [lowest, highest] = limitsWithSlew(term, model_.present(source));
+            const bool slews = countsSlews && !std::isnan(term.slewingAt);
+            const auto [lowest, highest] =
+                slews ? limitsWithSlew(term, model_.present(source)) : std::pair(term.lowest, term.highest);
+            isAnySlewing_ |= !std::isnan(term.slewingAt);
             if (!term.isIgnored) {
-                addWall(source, std::isnan(term.slewingAt) ? Wall::Kind::Clamp : Wall::Kind::Slew, lowest, highest);
+                addWall(source, slews ? Wall::Kind::Slew : Wall::Kind::Clamp, lowest, highest);
                 continue;
             }
             if (!std::exchange(knowsWhatActs, true)) {
@@ -110,10 +129,11 @@ void AntiWindup::findWallsOfEnds() noexcept {
         if (const Actuator* actuator = end.actuator) {
             const double wanted = std::clamp(*actuator->source, actuator->min, actuator->max);
             const double written = *actuator->written;
+            const Wall::Kind moving = actuator->transfer->share > 0 ? Wall::Kind::Fade : Wall::Kind::Slew;
             if (wanted > written)
-                addWall(place, Wall::Kind::Slew, std::min(actuator->min, written), written);
+                addWall(place, moving, std::min(actuator->min, written), written);
             else if (wanted < written)
-                addWall(place, Wall::Kind::Slew, written, std::max(actuator->max, written));
+                addWall(place, moving, written, std::max(actuator->max, written));
             else
                 addWall(place, Wall::Kind::Clamp, actuator->min, actuator->max);
         } else if (end.isCascade() && end.state->isLive) {
@@ -121,9 +141,10 @@ void AntiWindup::findWallsOfEnds() noexcept {
             if (demand.isStuck)
                 walls_.push_back({place, Wall::Kind::Stuck, 0, NAN, 0});
             else
-                addWall(place, Wall::Kind::Clamp, demand.lowest, demand.highest);
+                addWall(place, Wall::Kind::Cascade, demand.lowest, demand.highest);
         }
         const bool isWorthMoving = end.actuator || (end.kind == End::Kind::Setpoint && end.state->isLive);
+        isAnyEndFree_ |= walls_.size() == before && isWorthMoving;
         if (walls_.size() == before && isWorthMoving && model_[place].root != none)
             verdicts_[model_[place].root].isFree = true;
     }
@@ -142,20 +163,24 @@ void AntiWindup::measureWalls() noexcept {
     model_.passForward([](const Point& point) { return point.isController ? point.control.transient : 0; });
     for (Wall& wall : walls_)
         wall.transient = wall.side * model_.change(wall.place);
+    model_.passForward([](const Point& point) { return point.isController ? point.control.derivative : 0; });
+    for (Wall& wall : walls_)
+        wall.derivative = wall.side * model_.change(wall.place);
 }
 
 /// How far to bring the element back. An excess that the proportional term or a feed-forward makes is left alone
 /// until the controllers turn: taken out of the integral, it would be missed as soon as that term had gone.
 double AntiWindup::correctionFor(const Wall& wall, bool slides) const noexcept {
+    const double excess = wall.kind == Wall::Kind::Deaf ? wall.excess : std::max(wall.excess - wall.derivative, 0.0);
     if (wall.push < 0)
-        return wall.excess;
+        return wall.kind == Wall::Kind::Fade ? 0 : excess;
     double correction = wall.push;
-    if (wall.kind == Wall::Kind::Clamp && wall.push > 0) {
+    if (wall.isFixed() && wall.push > 0) {
         // Behind a slow filter, the integral has run ahead of the output.
         const double ahead = slides ? INFINITY : wall.push + wall.side * model_.deviation(wall.place);
         correction = std::max(correction, std::min(ahead, wall.excess - wall.transient));
     }
-    return std::min(correction, wall.excess);
+    return std::min(correction, excess);
 }
 
 bool AntiWindup::isBlind(const Wall& wall) const noexcept {
@@ -192,11 +217,12 @@ bool AntiWindup::restrainLeaves() noexcept {
             continue;
         const Wall& wall = *verdict.wall;
         const double slope = wall.side * model_[wall.place].rootSlope;
-        restrained_[place] = {signOf(slope), model_.present(place) - wall.excess / slope};
+        restrained_[place] = {signOf(slope), wall.kind == Wall::Kind::Clamp
+                                                 ? model_.present(place) + point.move - wall.excess / slope
+                                                 : NAN};
         if (!integrates(point) || verdict.change == 0)
             continue;
-        point.move = verdict.change;
-        hasTurned_ |= wall.push < 0;
+        point.move += verdict.change;
         moved = true;
     }
     return moved;
@@ -205,23 +231,21 @@ bool AntiWindup::restrainLeaves() noexcept {
 /// Behind a block that says nothing, all that is known is which way a controller has gone since it took control, and
 /// whether the element went towards its limit meanwhile (`led` is 1) or away from it.
 bool AntiWindup::restrainBlindly(double led) noexcept {
-    const Wall* only = nullptr;
-    std::size_t count = 0;
+    // Of the way from the anchor, the share that lies beyond the limits.
+    double beyond = isAnyEndFree_ ? 0 : 1;
+    bool isAny = false;
     for (const Wall& wall : walls_) {
-        const double gone = wall.side * (model_.present(wall.place) - model_.element(wall.place).state->anchor);
+        const double gone = wall.side * (model_.atRest(wall.place) - model_.element(wall.place).state->anchor);
         if (!isBlind(wall) || (gone < 0 ? -1 : 1) != led)
             continue;
-        if (count++ == 0)
+        if (!std::exchange(isAny, true))
             model_.clearReached();
         model_[wall.place].isReached = true;
-        only = &wall;
+        beyond = wall.isFixed() ? std::fmin(beyond, wall.excess / std::fabs(gone)) : 0;
     }
-    if (count == 0)
+    if (!isAny)
         return false;
     model_.reachBack(RestModel::Way::Acting);
-    std::size_t controllers = 0;
-    for (std::size_t place = 0; place < model_.size(); ++place)
-        controllers += model_[place].isReached && model_[place].isController ? 1 : 0;
 
     bool moved = false;
     for (std::size_t place = 0; place < model_.size(); ++place) {
@@ -235,10 +259,9 @@ bool AntiWindup::restrainBlindly(double led) noexcept {
         if (push >= 0) {
             restrained_[place].side = side;
             point.move -= side * push;
-        } else if (state.side == side && count == 1 && controllers == 1 && only->kind == Wall::Kind::Clamp) {
+        } else if (state.side == side) {
             // Only in the cycle in which it turns, since the block may take its time to answer.
-            const double answered = std::fabs(model_.present(only->place) - model_.element(only->place).state->anchor);
-            point.move -= side * std::fabs(gone) * std::fmin(only->excess / answered, 1);
+            point.move -= side * std::fabs(gone) * beyond;
         }
         moved |= point.move != 0;
     }
@@ -265,7 +288,6 @@ void AntiWindup::restrainMixed() noexcept {
         stopBySign();
     if (slides || turns)
         solveMixed(slides);
-    hasTurned_ |= turns;
 }
 
 /// Where there are more controllers than outputs, a least move would leave them free to drift against each other.
@@ -291,7 +313,9 @@ void AntiWindup::solveMixed(bool slides) noexcept {
     for (std::uint32_t place = 0; place < model_.size(); ++place) {
         Point& point = model_[place];
         const Verdict& verdict = verdicts_[place];
-        const bool isHeld = point.isLeaf && verdict.wall && !verdict.isFree;
+        const double value = model_.atRest(place);
+        const bool isAtOwnLimit = value <= point.control.lowest || value >= point.control.highest;
+        const bool isHeld = (point.isLeaf && verdict.wall && !verdict.isFree) || isAtOwnLimit;
         if (point.weight > 0)
             point.weight = integrates(point) && !isHeld ? point.control.rate / fastest : 0;
         if (isMixed(place))
@@ -302,57 +326,6 @@ void AntiWindup::solveMixed(bool slides) noexcept {
     solver_.solve(mostWork);
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].move += model_[place].step;
-}
-
-/// A filter that has followed a controller beyond a limit would keep the output there after the controller has left.
-/// So it is brought forward, as far as no output can tell.
-void AntiWindup::conditionFilters() noexcept {
-    const auto lagsBehind = [&](std::uint32_t place, double lowest, double highest) {
-        const double value = model_.present(place);
-        const double edge = value > highest ? highest : lowest;
-        const double inside = (edge - model_.atRest(place)) * (value > highest ? 1 : -1);
-        const bool hasLeft = areClose(edge, model_.atRest(place)) ? hasTurned_ : inside > 0;
-        return (value > highest || value < lowest) && hasLeft ? std::fmin((edge - value) / model_.deviation(place), 1)
-                                                              : NAN;
-    };
-    bool remembers = false;
-    for (std::size_t place = 0; place < model_.size(); ++place)
-        remembers |= model_[place].remembers;
-    if (!remembers)
-        return;
-
-    model_.describe({});
-    model_.clearReached();
-    double share = NAN;
-    for (std::size_t place = 0; place < model_.size(); ++place)
-        for (const Relation::Term& term : model_[place].terms)
-            if (term.count == 1 && !term.standsBy && model_.element(place).state->isLive)
-                share = std::fmin(share, lagsBehind(model_.placeOf(term.offset), term.lowest, term.highest));
-    for (const End& end : circuit_->ends)
-        if (end.actuator)
-            share = std::fmin(share, lagsBehind(model_.placeOf(end.offset), end.actuator->min, end.actuator->max));
-    if (!(share > 0))
-        return;
-
-    // What an end can see must not be touched. Behind a clamp that acts, it sees nothing.
-    for (const End& end : circuit_->ends) {
-        const double value = model_.present(model_.placeOf(end.offset));
-        const bool isHidden = end.actuator && (value > end.actuator->max || value < end.actuator->min);
-        model_[model_.placeOf(end.offset)].isReached |= !isHidden && end.state->isLive;
-    }
-    for (std::size_t place = 0; place < model_.size(); ++place) {
-        for (Relation::Term& term : model_[place].terms) {
-            if (term.count > 1 || term.slopes)
-                continue;
-            const double value = model_.present(model_.placeOf(term.offset));
-            term.slope = value > term.highest || value < term.lowest ? 0 : 1;
-        }
-    }
-    model_.reachBack(RestModel::Way::Acting);
-    for (std::size_t place = 0; place < model_.size(); ++place)
-        if (const Element& element = model_.element(place);
-            model_[place].remembers && !model_[place].isReached && element.state->isLive)
-            element.block().settle(element.out(), element.index, model_.rest(share));
 }
 
 void AntiWindup::tellControllers() noexcept {

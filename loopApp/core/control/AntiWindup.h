@@ -1,6 +1,6 @@
 #pragma once
 
-#include "LeastMove.h"
+#include "Conditioning.h"
 
 namespace rtloop {
 
@@ -20,6 +20,10 @@ private:
             Clamp,
             /// It moves on by itself.
             Slew,
+            /// The output follows in part, so a jump to the edge would show.
+            Fade,
+            /// That of a controller behind it.
+            Cascade,
             /// Nothing that the element does makes a difference.
             Deaf,
             /// A controller behind it is limited, in a direction that it cannot tell.
@@ -32,10 +36,13 @@ private:
         double side;
         double edge;
         /// These are counted outwards: how far it is beyond; what the controllers added in this cycle; their
-        /// proportional and derivative terms.
+        /// proportional and derivative terms; the latter alone.
         double excess;
         double push = 0;
         double transient = 0;
+        double derivative = 0;
+
+        bool isFixed() const noexcept { return kind == Kind::Clamp || kind == Kind::Cascade; }
     };
     /// What the walls that depend on one root ask of it.
     struct Verdict {
@@ -49,9 +56,10 @@ private:
         double edge = NAN;
     };
 
-    void survey() noexcept;
+    bool restrainOnce(bool countsSlews) noexcept;
+    void survey(bool countsSlews) noexcept;
     void addWall(std::uint32_t place, Wall::Kind kind, double lowest, double highest) noexcept;
-    void findWallsOfBlocks() noexcept;
+    void findWallsOfBlocks(bool countsSlews) noexcept;
     void findWallsOfEnds() noexcept;
     void measureWalls() noexcept;
     double correctionFor(const Wall& wall, bool slides) const noexcept;
@@ -61,18 +69,19 @@ private:
     void restrainMixed() noexcept;
     void stopBySign() noexcept;
     void solveMixed(bool slides) noexcept;
-    void conditionFilters() noexcept;
     void tellControllers() noexcept;
     bool isBlind(const Wall& wall) const noexcept;
     bool isMixed(std::size_t root) const noexcept;
 
     RestModel& model_;
     LeastMove& solver_;
+    Conditioning conditioning_;
     const Circuit* circuit_ = nullptr;
     std::vector<Wall> walls_;
     std::vector<Verdict> verdicts_;
     std::vector<Restrained> restrained_;
-    bool hasTurned_ = false;
+    bool isAnySlewing_ = false;
+    bool isAnyEndFree_ = false;
 };
 
 } // namespace rtloop

@@ -12,6 +12,13 @@ std::uint32_t leaderOf(std::vector<std::uint32_t>& leaders, std::uint32_t offset
     return offset;
 }
 
+std::uint32_t controlOf(const Declaration& block, std::size_t index) {
+    for (const OutputSpec& output : block.outputs)
+        if (output.isControl && output.output->size() != 0)
+            return output.output->offset() + std::min(index, output.output->size() - 1);
+    return Circuits::none;
+}
+
 template <typename Item, typename State>
 void giveStates(std::vector<Item>& items, std::vector<State>& states) {
     states.resize(items.size());
@@ -96,7 +103,7 @@ void Circuits::findEnds(const NodeEntries& nodes, const Topology& topology, cons
                     add({End::Kind::Sent, offset});
                 if (Circuit* const circuit = circuitAt(offset); entry->block() && isCascade && circuit) {
                     add({isSetpoint ? End::Kind::Setpoint : End::Kind::Measurement, offset, nullptr, entry->block(),
-                         &in, index});
+                         &in, index, controlOf(node, index)});
                     circuit->chasesItself |= !read.emplace(std::pair(index, circuit), &in).second;
                 }
             }
@@ -120,8 +127,11 @@ void Circuits::layOut() {
         placeAt_[element.offset] = run.size();
         extend(run, element);
     }
-    for (End& end : ends)
+    for (End& end : ends) {
         extend(circuitAt(end.offset)->ends, end);
+        if (const Circuit* const inner = end.innerOffset == none ? nullptr : circuitAt(end.innerOffset))
+            end.inner = inner->elements.first[placeAt_[end.innerOffset]].state;
+    }
 }
 
 std::vector<Declaration::StateRegion> Circuits::state() {

@@ -29,6 +29,8 @@ struct Element {
         bool isLive = true;
         /// It had none before the last survey.
         bool isNew = false;
+        /// The sides on which it has been pushed against a limit, and the filters before it have not caught up since.
+        Marks pushedSides = 0;
     };
 
     Block& block() const noexcept { return *node->block(); }
@@ -56,7 +58,13 @@ struct End {
     };
 
     bool isCascade() const noexcept { return block != nullptr; }
-    Demand demand() const noexcept { return block->demand(*input, index); }
+    /// Of a controller that does not say, the engine knows at least whether it is limited, or has a say.
+    Demand demand() const noexcept {
+        Demand demand = block->demand(*input, index);
+        if (!demand.isKnown && inner)
+            return {inner->isLive, NAN, -INFINITY, INFINITY, inner->side != 0};
+        return demand;
+    }
 
     Kind kind;
     std::uint32_t offset;
@@ -64,6 +72,9 @@ struct End {
     Block* block = nullptr;
     const Input* input = nullptr;
     std::uint32_t index = 0;
+    /// That controller's output, and then what is known of it, if it is on a way itself.
+    std::uint32_t innerOffset = UINT32_MAX;
+    const Element::State* inner = nullptr;
     State* state = nullptr;
 };
 

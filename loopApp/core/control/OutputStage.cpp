@@ -20,6 +20,10 @@ void OutputStage::connect(const NodeEntries& nodes, SignalStore& store, Guidance
                 if (actuator.source)
                     driven.push_back(&actuator);
     driven_.assign(driven.begin(), driven.end());
+    for (const auto& entry : nodes)
+        for (const OutputSpec& output : entry->declaration.outputs)
+            for (std::size_t index = 0; output.isLogic && index < driven.size(); ++index)
+                driven[index]->isDigital |= driven[index]->source == output.output->data();
 }
 
 void OutputStage::enable() noexcept {
@@ -57,6 +61,8 @@ double OutputStage::shape(Actuator& actuator, double seconds) noexcept {
     const Marks marks = store_->marks[offset];
     const double wanted = std::clamp(*actuator.source, actuator.min, actuator.max);
     const double present = *actuator.written;
+    if (actuator.isDigital)
+        return marks & Mark::unready ? present : wanted;
     if (marks & Mark::cut) {
         transfer.holds = false;
         transfer.share = 0;
@@ -90,7 +96,8 @@ void OutputStage::findLimited() noexcept {
     if (isShaping_)
         isShaping_ = std::any_of(driven_.begin(), driven_.end(), [](const Actuator* actuator) {
             const Actuator::Transfer& transfer = *actuator->transfer;
-            return actuator->slew > 0 || transfer.holds || transfer.approaches || transfer.share > 0;
+            return (actuator->slew > 0 && !actuator->isDigital) || transfer.holds || transfer.approaches ||
+                   transfer.share > 0;
         });
     for (const Actuator* actuator : driven_) {
         if (RTLOOP_USUALLY(*actuator->source == *actuator->written))

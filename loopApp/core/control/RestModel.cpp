@@ -61,7 +61,7 @@ void RestModel::describe(const Trial& trial) noexcept {
     nextTerm_ = terms_.data();
     work_ = size();
     quiet_ = inheriting_ = {};
-    isOnTheMove_ = false;
+    isOnTheMove_ = remembers_ = false;
     for (std::size_t place = 0; place < size(); ++place)
         describe(place, trial);
 }
@@ -86,6 +86,8 @@ void RestModel::describe(std::size_t place, const Trial& trial) noexcept {
     if (point.isPinned) {
         deviation = point.move;
         point.inherited &= ~(blind | curved | unsure);
+    } else if (point.isOpaque && !point.isController) {
+        deviation = point.move;
     } else if (point.isController) {
         const double wanted = value + deviation + point.move;
         const double allowed = trial.isRelaxed ? wanted : limited(wanted, point.control.lowest, point.control.highest);
@@ -103,9 +105,11 @@ void RestModel::describe(std::size_t place, const Trial& trial) noexcept {
 
     const bool moves = !areClose(value + deviation, value);
     isOnTheMove_ |= moves;
+    remembers_ |= point.remembers;
     point.inherited |= (point.isOpaque ? blind : 0) | (std::isnan(relation.result) ? 0 : curved) |
                        ((point.isOpaque && isOnTheMove_) || (!relation.isExact && moves) ? unsure : 0) |
-                       (relation.isConstant ? constant : 0) | (point.isController || relation.slews ? guided : 0);
+                       (relation.isConstant ? constant : 0) |
+                       (point.isController || relation.slews ? guided | guidable : 0);
 }
 
 /// Keeps the terms that read the circuit, with a slope of 0 where a limit acts. Returns the deviation at rest.
@@ -140,6 +144,7 @@ double RestModel::takeTerms(std::size_t place, const Relation& relation, const T
             continue;
         *nextTerm_++ = term;
         work_ += term.slopes ? term.count : 1;
+        point.inherited |= heritage.inherited & guidable;
         if (term.standsBy)
             continue;
         point.inherited |= heritage.inherited;

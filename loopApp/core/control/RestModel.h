@@ -27,7 +27,7 @@ public:
     struct Point {
         // The user of the model sets these.
 
-        /// How far a controller or a pinned element is moved.
+        /// How far a controller, or a pinned or opaque element, is moved.
         double move = 0;
         /// Above 0 for one that solve() may move. A heavier one takes more of the work.
         double weight = 0;
@@ -63,6 +63,8 @@ public:
         bool isLeaf = false;
     };
     static constexpr std::uint8_t blind = 1, curved = 2, unsure = 4, constant = 8, guided = 16;
+    /// As `guided`, but also where a switch has selected something else.
+    static constexpr std::uint8_t guidable = 32;
 
     RestModel(const Circuits& circuits, const SignalStore& store, std::size_t signalCount, Relations& relations,
               Footprint& footprint);
@@ -85,8 +87,9 @@ public:
     double present(std::size_t place) const noexcept { return store_.values[element(place).offset]; }
     double deviation(std::size_t place) const noexcept { return deviations_[element(place).offset]; }
     double atRest(std::size_t place) const noexcept { return present(place) + deviation(place); }
-    /// The signals, this share of the way to rest.
-    Rest rest(double share = 1) const noexcept { return Rest(deviations_.data(), share); }
+    Rest rest() const noexcept { return Rest(deviations_.data()); }
+    /// Whether any element is a filter's.
+    bool remembers() const noexcept { return remembers_; }
     /// The products that one pass over the circuit takes.
     std::size_t work() const noexcept { return work_; }
 
@@ -140,6 +143,7 @@ private:
     std::vector<double> deviations_, changes_, pulls_;
     std::size_t work_ = 0;
     bool isOnTheMove_ = false;
+    bool remembers_ = false;
     /// A matrix's rows all read one span, so what is found of it is kept.
     Span quiet_, inheriting_;
     bool isQuiet_ = false;

@@ -39,7 +39,7 @@ StatusFlow::StatusFlow(const NodeEntries& nodes, SignalStore& store, Relations& 
 bool StatusFlow::findMarked(const NodeEntry& block) noexcept {
     marked_.clear();
     for (const InputSpec& input : block.declaration.inputs) {
-        if (!input.input->wired() || !Topology::isPath(input))
+        if (!input.input->wired())
             continue;
         const std::size_t first = input.input->offset();
         const Marks* const marks = store_.marks + first;
@@ -133,8 +133,8 @@ void StatusFlow::markSilent(const Flow& flow, std::uint64_t cycle) noexcept {
     const bool goesOn = guess.cycle != 0 && guess.cycle + 1 == cycle;
     for (std::size_t index = 0; index < out.size(); ++index) {
         const double moved = cycle > 1 ? out[index] - guess.before[index] : 0;
-        if (!goesOn)
-            guess.sides[index] = moved > 0 ? Mark::high : moved < 0 ? Mark::low : all & sides;
+        if (!goesOn || (guess.sides[index] & Mark::eitherWay))
+            guess.sides[index] = moved > 0 ? Mark::high : moved < 0 ? Mark::low : (all & sides) | Mark::eitherWay;
         out.mark(index, all & Mark::rail ? (all & ~sides) | Mark::eitherWay | guess.sides[index] : all);
     }
     guess.cycle = all & Mark::rail ? cycle : 0;

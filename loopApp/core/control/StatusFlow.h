@@ -17,7 +17,7 @@ private:
     /// For an output whose block does not say how it depends on its inputs.
     struct Guess {
         std::vector<double> before;
-        /// The side of each element's rail, as of `cycle`.
+        /// The side of each element's rail, as of `cycle`. With `eitherWay`, it has not yet moved.
         std::vector<Marks> sides;
         std::uint64_t cycle = 0;
     };

@@ -31,7 +31,7 @@ TakeOver::TakeOver(RestModel& model, LeastMove& solver, const Circuits& circuits
 bool TakeOver::isGuided(const Circuit& circuit, std::size_t offset) noexcept {
     model_.begin(circuit);
     model_.describe({});
-    return (model_[model_.placeOf(offset)].inherited & RestModel::guided) != 0;
+    return (model_[model_.placeOf(offset)].inherited & RestModel::guidable) != 0;
 }
 
 void TakeOver::survey(const Circuit& circuit) noexcept {
@@ -288,7 +288,7 @@ bool TakeOver::solve(const Circuit& circuit) noexcept {
         const std::uint8_t way = model_[place].inherited;
         const bool meets = areClose(std::clamp(model_.atRest(place), actuator.min, actuator.max), *actuator.written) &&
                            !(way & RestModel::unsure);
-        const bool isCut = (way & RestModel::constant) && !(way & RestModel::guided);
+        const bool isCut = circuit.state->isStarting && (way & RestModel::constant) && !(way & RestModel::guided);
         Actuator::Transfer& transfer = *actuator.transfer;
         const bool mayFade = transfer.holds || (way & RestModel::guided);
         transfer.holds &= !isDone;
@@ -312,6 +312,8 @@ void TakeOver::apply() noexcept {
     for (std::size_t place = 0; place < model_.size(); ++place) {
         const Element& element = model_.element(place);
         element.state->isNew = false;
+        if (std::exchange(element.state->side, 0) != 0)
+            element.block().restrain(element.out(), element.index, {element.state->isLive});
         element.state->anchor = model_.atRest(place);
         if (model_[place].remembers && element.state->isLive && std::isfinite(model_.atRest(place)))
             element.block().settle(element.out(), element.index, model_.rest());

@@ -76,9 +76,9 @@ class ReceiveIo final : public Io {
     Nanos lastFresh_ = noTime;
 };
 
-RTLOOP_NODE_TYPE(
-    ReceiveIo, "receive",
-    "The latest whole value from a `send` node of another loop, at any rate. It is stale, and NaN, while "
-    "that loop has not yet run, is disabled, has a fault or has stopped. So is an element that was sent as NaN.");
+RTLOOP_NODE_TYPE(ReceiveIo, "receive",
+                 "The latest whole value from a `send` node of another loop, at any rate. It is stale, and NaN, while "
+                 "that loop has not yet run, is disabled, has a fault or has stopped. An element that was sent as NaN "
+                 "is stale too.");
 
 } // namespace rtloop

@@ -96,10 +96,13 @@ void Actuators::declare(Declaration& node, const std::string& name, std::size_t 
     const auto maxes = read("max", Spec::number().unit(unit), "Highest value written; by default the device's");
     const auto safes = read("safe", Spec::number(0).unit(unit).orWord("hold"), "Value while the loop is not running");
     const Spec speed = Spec::number(0).unit(unit.empty() ? "" : unit + "/s").atLeast(0);
-    const auto ramps = read("ramp", speed, "Units per second to the safe value, and from it after Enable; 0 is a step");
-    const auto slews = read("slew", speed, "Units per second that no write of a running loop exceeds; 0 is any");
-    const auto fades = read("fade", Spec::number(0.1).unit("s").range(0, 3600),
-                            "Fade-out time of a bump that no controller can take up; 0 lets it through");
+    const auto ramps = read(
+        "ramp", speed, "Units per second to the safe value and, if it is analog, from it after Enable; 0 is a step");
+    const auto slews =
+        read("slew", speed, "Fastest change of an analog output in a running loop, in units per second; 0 is no limit");
+    const auto fades =
+        read("fade", Spec::number(0.1).unit("s").range(0, 3600),
+             "Fade-out time of a bump at an analog output that no controller can take up; 0 lets it through");
     channels_.resize(count);
     transfers_.resize(count);
     node.warm.push_back({channels_.data(), count * sizeof(Actuator)});
@@ -186,7 +189,7 @@ void Actuators::restrict(std::size_t channel, double rawMin, double rawMax) {
     fit(actuator.max, ".max=", highest);
     actuator.rawMin = rawMin;
     actuator.rawMax = rawMax;
-    actuator.isDigital = !hasRawUnit_ && rawMin == 0 && rawMax == 1;
+    actuator.isDigital |= !hasRawUnit_ && rawMin == 0 && rawMax == 1;
     if (actuator.written)
         requireSafeWithinLimits(channel);
 }

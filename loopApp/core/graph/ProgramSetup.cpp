@@ -2,14 +2,33 @@
 #include "Program.h"
 
 namespace rtloop {
+namespace {
+
+constexpr std::uint64_t firstGeneration = 1;
+
+std::shared_ptr<const NodeValues> firstValuesOf(const NodeEntry& node) {
+    std::vector<Value> values;
+    for (const ParameterSpec& parameter : node.declaration.parameters) {
+        // prepare() may have narrowed what an array accepts.
+        if (parameter.spec.type() == Spec::Type::Array)
+            withContext(parameter.name, [&] { parameter.spec.check(parameter.initial); });
+        values.push_back(parameter.initial);
+    }
+    return derive(node, std::move(values), firstGeneration);
+}
+
+} // namespace
 
 Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, NodeEntries nodes, Purpose purpose,
                  Mistakes& mistakes)
     : state_{TimeSteps(options->rate)}, name_(std::move(name)), options_(std::move(options)), nodes_(std::move(nodes)),
       wiring_(name_, nodes_, mistakes), news_(nodes_.size()) {
-    mistakes.refuseIfAny();
-    if (purpose == Purpose::Live)
+    if (purpose == Purpose::Live && mistakes.empty())
         wiring_.reachOut(mistakes);
+    // The blocks that are sound so far may have mistakes in their parameters too.
+    for (std::size_t node = 0; !mistakes.empty() && node < nodes_.size(); ++node)
+        if (nodes_[node]->block() && !wiring_.hasFailed(node))
+            mistakes.attempt(nodes_[node]->name(), [&] { firstValuesOf(*nodes_[node]); });
     mistakes.refuseIfAny();
     const Topology topology = wire(mistakes);
     relations_ = std::make_unique<Relations>(nodes_);
@@ -45,17 +64,10 @@ Topology Program::wire(Mistakes& mistakes) {
 }
 
 void Program::deriveFirstParameters(Mistakes& mistakes) {
-    first_ = {1, {nodes_.size(), nullptr}};
+    first_ = {firstGeneration, {nodes_.size(), nullptr}};
     for (std::size_t node = 0; node < nodes_.size(); ++node) {
         mistakes.attempt(nodes_[node]->name(), [&] {
-            std::vector<Value> initial;
-            for (const ParameterSpec& parameter : nodes_[node]->declaration.parameters) {
-                // prepare() may have narrowed what an array accepts.
-                if (parameter.spec.type() == Spec::Type::Array)
-                    withContext(parameter.name, [&] { parameter.spec.check(parameter.initial); });
-                initial.push_back(parameter.initial);
-            }
-            first_.nodes[node] = derive(*nodes_[node], std::move(initial), first_.generation);
+            first_.nodes[node] = firstValuesOf(*nodes_[node]);
             adopt(node, *first_.nodes[node], true);
         });
     }

@@ -20,6 +20,7 @@ public:
     /// It goes on after a mistake, with the nodes that do not depend on that one.
     Wiring(const std::string& loopName, NodeEntries& nodes, Mistakes& mistakes);
 
+    bool hasFailed(std::size_t node) const { return failed_[node]; }
     std::size_t elements() const { return footprint_.signalElements(); }
     /// Points the inputs and outputs into a store with room for them.
     void bind(SignalStore& store);

@@ -20,6 +20,7 @@ public:
 
     // The rest runs in the loop thread, after step(), and only in a cycle in which something is unusual.
 
+    /// It is asked only of an output that was declared with flows(), follows() or controls().
     virtual void relate(const Output& /*out*/, std::size_t /*index*/, Relation& relation) const noexcept {
         relation.isKnown = false;
     }
@@ -32,7 +33,11 @@ public:
     virtual void shift(const Output& /*out*/, std::size_t /*index*/, double /*amount*/, Shift /*why*/) noexcept {}
     virtual void restrain(const Output& /*out*/, std::size_t /*index*/, const Restraint& /*restraint*/) noexcept {}
     /// For a setpoint or a measurement that comes from another controller, or from a slew limit.
-    virtual Demand demand(const Input& /*in*/, std::size_t /*index*/) const noexcept { return {}; }
+    virtual Demand demand(const Input& /*in*/, std::size_t /*index*/) const noexcept {
+        Demand demand;
+        demand.isKnown = false;
+        return demand;
+    }
     /// The engine has moved what gives this element, which will jump in the next cycle.
     virtual void expectJump(const Input& /*in*/, std::size_t /*index*/) noexcept {}
 };

@@ -115,6 +115,11 @@ struct OutputSpec {
         isEased = true;
         return *this;
     }
+    /// A flag that guards the machine. An output that is wired to it counts as digital, and so is never slowed.
+    OutputSpec& logic() {
+        isLogic = true;
+        return flows(Flow::None);
+    }
     /// It is constant as long as the inputs are.
     OutputSpec& timeless() {
         isTimeless = true;
@@ -166,6 +171,7 @@ struct OutputSpec {
     Flow flow = Flow::Unknown;
     bool isControl = false;
     bool isEased = false;
+    bool isLogic = false;
     bool isTimeless = false;
     bool isSelfMarked = false;
 };

@@ -15,13 +15,12 @@ public:
     double of(const Output& out, std::size_t index) const noexcept { return out[index] + shift(out.offset() + index); }
 
     /// For the engine. `deviations` may be null.
-    explicit Rest(const double* deviations, double share = 1) noexcept : deviations_(deviations), share_(share) {}
+    explicit Rest(const double* deviations) noexcept : deviations_(deviations) {}
 
 private:
-    double shift(std::size_t offset) const noexcept { return deviations_ ? share_ * deviations_[offset] : 0; }
+    double shift(std::size_t offset) const noexcept { return deviations_ ? deviations_[offset] : 0; }
 
     const double* deviations_;
-    double share_;
 };
 
 /// How one element of an output depends on the block's inputs. An input that it does not name is not used.
@@ -58,6 +57,8 @@ public:
         double increment = 0;
         /// The part of the output that goes with the error, such as the proportional term.
         double transient = 0;
+        /// The part of that which is a derivative, whose noise must not get into the integral.
+        double derivative = 0;
         /// Its own limits.
         double lowest = -INFINITY;
         double highest = INFINITY;
@@ -152,6 +153,8 @@ struct Demand {
     double highest = INFINITY;
     /// It is limited, and cannot say in which direction of this input.
     bool isStuck = false;
+    /// False for a controller that cannot say.
+    bool isKnown = true;
 };
 
 /// Where a block stands in the graph.
