@@ -1,0 +1,22 @@
+// What must hold for any graph, under default settings. docs/concepts.md lists the six rules.
+#pragma once
+
+#include "OfflineLoop.h"
+
+namespace rtloop::test {
+
+/// One random graph, and what happens to it.
+struct Trial {
+    Draft draft;
+    Dice dice;
+    /// How often each check has had something to check.
+    std::map<std::string, int>& counts;
+    /// For a person who looks into a failure.
+    bool isVerbose = false;
+};
+
+/// These throw Broken.
+void checkCommands(Trial& trial);
+void checkGuards(Trial& trial);
+
+} // namespace rtloop::test
