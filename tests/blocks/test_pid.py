@@ -52,10 +52,10 @@ def test_a_step_of_the_setpoint_does_not_reach_the_derivative(driver):
     assert_close(loop.run([0, 0]), 2.5)
 
 
-def test_missed_ticks_count_in_the_integral_and_the_derivative(driver):
+def test_a_stall_counts_as_two_cycles_in_the_integral_and_in_full_in_the_derivative(driver):
     loop = pid(driver, "setpoint=1 ki=100")
     assert_close(loop.run([0, 0]), [0, 0.1])
-    assert_close(loop.run([0, 0], missed=4), [0.6, 0.7])
+    assert_close(loop.run([0, 0], missed=4), [0.3, 0.4])
     loop = pid(driver, "kd=0.5 derivativeFrequency=1MHz")
     loop.run([0])
     assert_close(loop.run([0.005], missed=4), -0.5, 1e-4)
@@ -84,16 +84,18 @@ def test_it_leaves_the_devices_limit_as_soon_as_the_error_turns(driver, way, sid
     assert_close(loop.run([push] * 1000)[-1], 5 * side, 1e-9)
     assert_close(loop.signal("ctl.out"), (5 * side - offset) / factor)
     assert loop.signal("ctl.saturated") == 1
-    assert abs(loop.run([-push] * 3)[-1]) < 4.95
+    # The limit comes back after the write, which takes a cycle on top of the two of the delay.
+    assert abs(loop.run([-push] * (4 if way == "all" else 3))[-1]) < 4.95
     assert loop.signal("ctl.saturated") == 0
 
 
-@pytest.mark.parametrize("limited", ["ctl", "l"])
-def test_a_limit_that_is_lowered_leaves_no_windup(driver, limited):
+@pytest.mark.parametrize(("limited", "expected"), [("ctl", [1, 0.9, 0.8]), ("l", [1, 1, 0.9])])
+def test_a_limit_that_is_lowered_leaves_no_windup(driver, limited, expected):
+    """It learns of another block's limit after the write, and so a cycle later."""
     loop = pid(driver, "ki=100 max=4", "l limit in=ctl.out max=4", source="l.out")
     assert loop.run([-1] * 100)[-1] == 4
     loop.write(f"{limited}.max", 1)
-    assert_close(loop.run([-1, 1, 1]), [1, 0.9, 0.8])
+    assert_close(loop.run([-1, 1, 1]), expected)
 
 
 def test_it_does_not_run_ahead_of_a_slew_limit(driver):
@@ -134,7 +136,7 @@ def test_without_an_integrator_a_step_fades_and_the_plain_law_remains(driver):
     assert_close(loop.run([0] * 7), [-2, -1, 0, 1, 2, 2, 2])
     loop.write("ctl.kp", 6)
     assert_close(loop.run([0] * 6), [2, 3, 4, 5, 6, 6])
-    assert_close(pid(driver, "setpoint=1 kp=2 fade=0").run([0]), 2)
+    assert_close(pid(driver, "setpoint=1 kp=2 fade=0").run([0, 0]), [0, 2])
 
 
 def test_ki_of_zero_freezes_the_integral(driver):
@@ -193,11 +195,10 @@ def test_track_and_limits_serve_where_the_device_is_out_of_sight(driver):
         loop.write("ctl.min", 3)
 
 
-@pytest.mark.parametrize("path", ["gain gain=0.5", "fir taps=[3 -3]"])
-def test_two_ways_into_one_sum_need_a_track(driver, path):
+@pytest.mark.parametrize(("path", "moves"), [("gain gain=0.5", [0, 0.15, 0.3]), ("fir taps=[3 -3]", [0, 0.4, 0.5])])
+def test_two_ways_into_one_sum_need_no_track(driver, path, moves):
     others = [f"p {path} in=ctl.out", "s sum in=ctl.out,p.out"]
-    with refused("s: several terms come from ctl"):
-        pid(driver, "ki=100", *others, source="s.out")
+    assert_close(pid(driver, "ki=100", *others, source="s.out", daq="ao0.safe=3").run([-1] * 3) - 3, moves, 1e-9)
     loop = pid(driver, "ki=100 track=0", *others, source="s.out")
     assert loop.run([-1] * 11)[-1] > 1
     loop.enable(False)

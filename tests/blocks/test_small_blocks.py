@@ -74,12 +74,12 @@ def test_refused_set_up(driver, node, reason):
         driver.loop(f"x {node}", inputs=3)
 
 
-def test_a_slew_limit_uses_the_real_time_and_starts_from_the_device(driver):
-    loop = driver.loop("l limit in=daq.ai slew=100", daq="ao0=l.out ao0.safe=2", enabled=False)
+def test_a_slew_limit_starts_from_the_device_and_counts_a_stall_as_two_cycles(driver):
+    loop = driver.loop("l limit in=daq.ai slew=100", daq="outputs=1 ao0=l.out ao0.safe=2", enabled=False)
     loop.run([5] * 3)
     loop.enable()
-    assert_close(loop.run([5]), 2.1)
-    assert_close(loop.run([5], missed=3), 2.5)
+    assert_close(loop.run([5, 5], "daq.ao"), [2, 2.1])
+    assert_close(loop.run([5], "daq.ao", missed=3), 2.3)
 
 
 def test_live_changes(driver):
@@ -171,9 +171,14 @@ def test_an_interlock_acts_in_the_cycle_that_its_persistence_ends(driver):
         ("high=1 measure=rms", [2, 0, 0, 0], [-3, 0, 0, 0], "the rms of daq.ai is 1.5, above high=1"),
         ("high=1 persistence=9", [2, 0, 0, 0], [2, NAN, 0, 0], "element 1 of daq.ai is nan, which is not finite"),
         ("low=0 persistence=9", [0] * 4, [np.inf, 0, 0, 0], "element 0 of daq.ai is inf, which is not finite"),
-        ("high=daq.ai0 first=3", [1, 0, 0, 1], [NAN, 0, 0, 1], "a limit of element 3 of daq.ai is not a number"),
+        (
+            "high=daq.ai0 first=3",
+            [1, 0, 0, 1],
+            [NAN, 0, 0, 1],
+            "a limit of element 3 of daq.ai is not a number: it arose at daq.ai0",
+        ),
         ("high=1 arm=daq.ai0", [0, 9, 9, 9], [1, 9, 0, 0], "element 1 of daq.ai is 9, above high=1"),
-        ("high=1 arm=daq.ai0 first=1", [0, 0, 0, 0], [NAN, 0, 0, 0], "arm is not a number"),
+        ("high=1 arm=daq.ai0 first=1", [0, 0, 0, 0], [NAN, 0, 0, 0], "arm is not a number: it arose at daq.ai0"),
     ],
 )
 def test_an_interlock_on_a_waveform(driver, options, good, bad, cause):

@@ -79,7 +79,7 @@ void limitsClampAndMustFitTheDevice() {
 
 void aRampHasItsSlopeEvenAfterAStallOrWithoutTicks() {
     Rig rig;
-    rig.io("daq", "ao0=8 ao0.ramp=10").start().cycle(2);
+    rig.io("daq", "ao0=8 ao0.ramp=10").start().cycle(810);
     rig.loop.supervisor().setEnabled(false);
     rig.cycle(100);
     testNear(output(rig), 7, "10 V/s for 0.1 s", 1e-9);
@@ -96,7 +96,7 @@ void aRampHasItsSlopeEvenAfterAStallOrWithoutTicks() {
 
 void aRampWaitsWhileWritesAreRefused() {
     Rig rig;
-    rig.io("daq", "ao0=8 ao0.ramp=10").start().cycle(2);
+    rig.io("daq", "ao0=8 ao0.ramp=10").start().cycle(810);
     rig.device().failsToWrite = true;
     rig.cycle(500);
     testOk(rig.loop.runner().settled(), "shutdown does not wait for a dead device");
