@@ -113,7 +113,15 @@ std::string obey(const Words& words) {
         Output& output = *named(nodeOf(rig, words.at(2)).outputs, words.at(2)).output;
         return textOf(output.data(), output.size());
     }
-    if (command == "io")
+    if (command == "marks") {
+        const Output& output = *named(nodeOf(rig, words.at(2)).outputs, words.at(2)).output;
+        const Marks* const first = rig.loop.program().signals().marks + output.offset();
+        const std::vector<double> marks(first, first + output.size());
+        return textOf(marks.data(), marks.size());
+    }
+    if (command == "wait")
+        rig.now += toNanos(std::stod(words.at(2)));
+    else if (command == "io")
         rig.io(words.at(2), words.at(4), words.at(3));
     else if (command == "block")
         rig.block(words.at(2), words.at(3), words.at(4));

@@ -7,6 +7,9 @@ import pytest
 
 RATE = 1000
 DT = 1 / RATE
+NAN = np.nan
+# An element's status, from Signal.h
+HIGH, LOW, EITHER_WAY, STALE, UNREADY, LIMITED = 1, 2, 4, 8, 16, 128
 
 
 class Refused(Exception):
@@ -24,6 +27,10 @@ def listed(values):
 
 def assert_close(actual, expected, tolerance=1e-12):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+
+
+def largest_step(values):
+    return np.abs(np.diff(values, axis=0)).max()
 
 
 class Driver:
@@ -57,7 +64,7 @@ class Loop:
         self.ask("io", "daq", "fake", f"inputs={inputs} {daq}")
         for node in nodes:
             node_name, kind, rest = (*node.split(" ", 2), "")[:3]
-            self.ask("io" if kind in ("send", "receive") else "block", node_name, kind, rest)
+            self.ask("io" if kind in ("send", "receive", "sim") else "block", node_name, kind, rest)
             self.last = f"{node_name}.out"
         self.ask("close", int(enabled))
         if start:
@@ -72,6 +79,18 @@ class Loop:
         text = " ".join(map(repr, samples.ravel().tolist()))
         values = np.array(self.ask("run", signal or self.last, missed, text).split(), float)
         return values if len(values) == len(samples) else values.reshape(len(samples), -1)
+
+    def hold(self, sample, cycles, signal="daq.ao"):
+        """Runs `cycles` cycles on the same sample."""
+        return self.run([sample] * cycles, signal)
+
+    def wait(self, seconds):
+        """Moves the clock on, for a loop that has no rate."""
+        self.ask("wait", seconds)
+
+    def marks(self, name):
+        marks = [int(word) for word in self.ask("marks", name).split()]
+        return marks[0] if len(marks) == 1 else marks
 
     def signal(self, name):
         values = np.array(self.ask("signal", name).split(), float)

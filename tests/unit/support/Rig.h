@@ -9,7 +9,8 @@
 
 namespace rtloop::test {
 
-/// The Io type "fake": `inputs` channels ai, and `outputs` channels ao that span -10 to 10.
+/// The Io type "fake": `inputs` channels ai, and `outputs` channels ao that span -10 to 10. With `rail`, the
+/// inputs stop at -rail and rail. `lines` adds digital outputs, do.
 class FakeIo final : public Io {
 public:
     std::vector<double> inputs, outputs;
@@ -24,6 +25,13 @@ private:
         foundAt_ = node.option("foundAt", Spec::number(), "").number;
         ai_.declare(node, "ai", inputs.size(), "V", "");
         ao_.declare(node, "ao", outputs.size(), "V", "");
+        if (const int lines = node.option("lines", Spec::integer(0), "").integer())
+            do_.declare(node, "do", lines, "", "");
+        for (std::size_t line = 0; line < do_.size(); ++line)
+            do_.restrict(line, 0, 1);
+        rail_ = node.option("rail", Spec::number(), "").number;
+        for (std::size_t channel = 0; !std::isnan(rail_) && channel < inputs.size(); ++channel)
+            ai_.rails(channel, -rail_, rail_);
         node.canTrigger = true;
     }
     void open() override {
@@ -38,7 +46,7 @@ private:
     }
     bool read(const Cycle&) override {
         for (std::size_t channel = 0; channel < inputs.size(); ++channel)
-            ai_.set(channel, inputs[channel]);
+            ai_.set(channel, std::isnan(rail_) ? inputs[channel] : std::clamp(inputs[channel], -rail_, rail_));
         return !failsToRead || fail("read failed");
     }
     bool write() override {
@@ -52,9 +60,10 @@ private:
     }
 
     Sensors ai_;
-    Actuators ao_;
+    Actuators ao_, do_;
     bool failsToOpen_ = false;
     double foundAt_ = NAN;
+    double rail_ = NAN;
 };
 
 RTLOOP_NODE_TYPE(FakeIo, "fake", "For unit tests."); // NOLINT(misc-definitions-in-headers): a test is one file
