@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from blocks.driver import assert_close, refused
-
-NAN = np.nan
+from blocks.driver import HIGH, LOW, NAN, STALE, assert_close, refused
 
 
 @pytest.fixture
@@ -69,3 +67,42 @@ def test_ends_that_do_not_fit_are_refused(driver, pair):
         driver.loop("rx receive from=test.typo")
     with refused("as in from=fast.tx"):
         driver.loop("rx receive from=tx")
+
+
+def linked(driver, receive, *nodes, daq=""):
+    """The sender has two inputs, with rails at -10 and 10."""
+    driver.ask("forget")
+    receiver = driver.loop(f"rx receive from=test.tx width=2 {receive}", *nodes, daq=daq, name="rx", start=False)
+    sender = driver.loop("tx send in=daq.ai", inputs=2, daq="rail=10", name="tx")
+    receiver.ask("devices")
+
+    def pass_on(sample, signal="rx.out"):
+        sender.hold(sample, 1)
+        return receiver.hold(0, 1, signal)[0]
+
+    return receiver, pass_on
+
+
+@pytest.mark.parametrize(("fallback", "expected"), [("", NAN), ("fallback=hold", 4), ("fallback=-1", -1)])
+def test_an_element_that_is_sent_as_nan_is_stale(driver, fallback, expected):
+    receiver, pass_on = linked(driver, fallback)
+    assert_close(pass_on([4, 5]), [4, 5])
+    assert_close(pass_on([NAN, 6]), [expected, 6])
+    assert (receiver.signal("rx.stale"), receiver.marks("rx.out")) == (1, [STALE, 0])
+    assert_close(pass_on([7, 8]), [7, 8])
+    assert (receiver.signal("rx.stale"), receiver.marks("rx.out")) == (0, [0, 0])
+
+
+def test_a_rail_reaches_the_other_loops_interlock(driver):
+    receiver, pass_on = linked(driver, "", "guard interlock in=rx.out high=20")
+    pass_on([1, -12])
+    assert (receiver.marks("rx.out"), receiver.fault) == ([0, LOW], "")
+    pass_on([12, 1])
+    assert receiver.marks("rx.out") == [HIGH, 0]
+    assert "element 0 of rx.out is 10, at a rail" in receiver.fault
+
+
+def test_a_controller_does_not_integrate_a_stale_measurement(driver):
+    _, pass_on = linked(driver, "fallback=hold", "ctl pid in=rx.out ki=100", daq="ao=ctl.out")
+    written = [pass_on([first, -1], "daq.ao") for first in (-1, -1, NAN, NAN, -1)]
+    assert_close(written, [[0, 0], [0.1, 0.1], [0.1, 0.2], [0.1, 0.3], [0.2, 0.4]])
