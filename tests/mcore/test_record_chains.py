@@ -10,6 +10,7 @@ from epics import ca, dbr
 
 from harness.client import INVALID, MAJOR, MINOR, NO_ALARM
 from harness.ioc import PREAMBLE
+from harness.standins import stopped
 from mcore.support import SITE_DRIVER
 
 PATIENT = "maxAgeCycles=100000"
@@ -276,3 +277,29 @@ def test_the_first_cycle_of_such_a_chain_runs_once(start_ioc, tmp_path):
     ioc = start(start_ioc, tmp_path, loops, SHORTEST_STEP, sim="ao2=law.out ao2.safe=hold")
     ioc.wait_for("fb:law:Latency:Count", lambda runs: runs > 50)
     assert ioc.get("fb:Shortest") == pytest.approx(0.005)
+
+
+LONGEST_STEPS = "".join(
+    f"""
+record(ai, "$(P){name}") {{
+    field(DTYP, "rtloopChain")
+    field(INP, "@$(L) law.{name}")
+    field(SCAN, "I/O Intr")
+    field(FLNK, "$(P){name}:Max")
+}}
+record(calc, "$(P){name}:Max") {{
+    field(INPA, "$(P){name}")
+    field(CALC, "MAX(VAL, A)")
+}}
+"""
+    for name in ("dt", "cappedDt")
+)
+
+
+def test_a_stall_shows_in_dt_and_adds_two_periods_to_capped_dt(start_ioc, tmp_path):
+    ioc = start(start_ioc, tmp_path, {"fb": ""}, DOUBLER + LONGEST_STEPS)
+    ioc.wait_for("fb:cappedDt", pytest.approx(0.005))
+    with stopped(ioc):
+        time.sleep(0.3)  # the stall itself
+    ioc.wait_for("fb:dt:Max", lambda seconds: seconds > 0.29)
+    ioc.wait_for("fb:cappedDt:Max", pytest.approx(0.01))
