@@ -1,1 +1,1 @@
-UNIT_TESTS += $(call with,CAPTURE,captureTest replayTest exciteTest parameterStressTest)
+UNIT_TESTS += $(call with,CAPTURE,captureTest replayTest replayControlTest exciteTest parameterStressTest)

@@ -1,9 +1,7 @@
 // The replay of a capture, cycle by cycle.
-#include <cstdio>
 #include <thread>
-#include <unistd.h>
 
-#include "PvRig.h"
+#include "ReplayFile.h"
 
 namespace rtloop::test {
 namespace {
@@ -43,18 +41,6 @@ class MemoryBlock final : public Block {
 };
 
 RTLOOP_NODE_TYPE(MemoryBlock, "memory", "For this test.");
-
-struct ReplayFile {
-    explicit ReplayFile(const Numbers& image) {
-        const int file = mkstemp(path);
-        testOk1(::write(file, image.data(), image.size() * sizeof(double)) > 0);
-        close(file);
-    }
-    ~ReplayFile() { std::remove(path); }
-    std::string option() const { return "file=" + std::string(path) + " "; }
-
-    char path[32] = "/tmp/replayTest-XXXXXX";
-};
 
 constexpr const char* eventfulCapture = "signals=ctl.out,ctl.cycles,daq.ao0,daq.ai0 samples=400 pre=0 onFault=0";
 

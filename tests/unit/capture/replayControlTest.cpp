@@ -1,0 +1,116 @@
+// A replay is bit-exact across all that the engine does to controllers, wherever its checkpoint falls.
+#include "ReplayFile.h"
+
+namespace rtloop::test {
+namespace {
+
+constexpr int samples = 900;
+
+void addLaw(PvRig& rig) {
+    rig.block("smooth", "lowpass", "in=daq.ai0 frequency=100")
+        .block("ref", "limit", "in=1 slew=20")
+        .block("a", "pid", "in=smooth.out setpoint=ref.out kp=0.5 ki=60 kd=0.001")
+        .block("error", "sum", "in=ref.out,daq.ai0 weights=[1 -1]")
+        .block("b", "statespace", "in=error.out a=1 b=0.05 c=1")
+        .block("p", "pid", "in=daq.ai0 setpoint=1 kp=1")
+        .block("w", "switch", "in=a.out,b.out,p.out")
+        .block("n", "notch", "in=w.out frequency=200")
+        .block("bent", "calc", "a=n.out expr=A+0.1*A*A*A")
+        .block("guard", "interlock", "in=daq.ai1 high=1");
+    rig.block("cap", "capture",
+              "signals=daq.ao0,a.out,a.integral,a.saturated,b.out,p.out,ref.out,guard.tripped,daq.ai0 pre=0 onFault=0 "
+              "samples=" +
+                  std::to_string(samples));
+}
+
+/// The plant halves its distance to the output in each cycle. The capture is triggered after `lead` cycles.
+void runEventfully(PvRig& rig, int lead) {
+    FakeIo& daq = rig.device();
+    double plant = 0, disturbance = 0;
+    const auto run = [&](int cycles, std::uint64_t missed = 0) {
+        for (int done = 0; done < cycles; ++done) {
+            daq.inputs[0] = plant + disturbance;
+            rig.cycle(1, missed);
+            plant += (daq.outputs[0] - plant) / 2;
+        }
+        rig.publish();
+    };
+    // So that the checkpoints fall into limits, rails, ramps and fades.
+    for (int done = 0; done < lead; done += 10) {
+        disturbance = done % 170 < 60 ? -2 : done % 170 < 100 ? 5 : 0;
+        rig.loop.supervisor().setEnabled(done % 230 != 0);
+        if (done % 70 == 0)
+            rig.write("w.select", done / 70 % 3);
+        run(10);
+    }
+    rig.loop.supervisor().setEnabled(true);
+    rig.write("w.select", 0);
+    rig.press("cap:Trigger");
+    disturbance = -2; // more than the output can make up
+    run(150);
+    disturbance = 5; // beyond the rail
+    run(40);
+    disturbance = 0;
+    run(1, 30);
+    for (const int select : {1, 2, 0}) {
+        rig.write("w.select", select);
+        run(70);
+    }
+    rig.write("a.kp", 0.2);
+    run(20);
+    rig.loop.supervisor().setEnabled(false);
+    run(10);
+    rig.loop.supervisor().setEnabled(true);
+    run(80);
+    daq.inputs[1] = 2;
+    run(1);
+    daq.inputs[1] = 0;
+    run(80);
+    rig.loop.supervisor().clearFault();
+    run(1);
+    rig.loop.supervisor().setEnabled(true);
+    run(samples);
+}
+
+void replayIsExact(int lead) {
+    testDiag("triggered after %d cycles", lead);
+    const std::string output = "ao0=bent.out ao0.min=-2 ao0.max=2 ao0.ramp=50 ao0.slew=300";
+    PvRig live;
+    live.io("daq", "rail=3 " + output);
+    addLaw(live);
+    live.serve();
+    runEventfully(live, lead);
+    const auto reached = [&](const char* data, double value) {
+        const Numbers values = live.pv(data).array();
+        return std::count(values.begin(), values.end(), value) > 0;
+    };
+    testOk(reached("cap:Data0", 2) && reached("cap:Data3", 1), "the capture has a saturation");
+    testOk(reached("cap:Data8", 3) && reached("cap:Data7", 1), "a rail and a trip");
+    testOk(live.state() == State::Running, "and the loop runs again");
+    const ReplayFile file(live.pv("cap:Image").array());
+
+    PvRig again;
+    again.io("daq", file.option() + output, "replay");
+    addLaw(again);
+    again.serve();
+    for (int part = 0; part < 30; ++part) {
+        again.cycle(100);
+        again.publish();
+    }
+    testOk(again.pv("daq:Done").flag() && again.count("daq:Played") >= samples && again.count("daq:Differences") == 0,
+           "no difference in %d cycles %s", int(again.count("daq:Played")),
+           again.pv("daq:FirstDifference").text.c_str());
+}
+
+void replaysAreExact() {
+    for (int lead = 0; lead < 4000; lead += 370)
+        replayIsExact(lead);
+}
+
+} // namespace
+} // namespace rtloop::test
+
+MAIN(replayControlTest) {
+    using namespace rtloop::test;
+    return runAll({replaysAreExact});
+}
