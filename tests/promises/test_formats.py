@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
+from harness.command import rtloop
 from harness.fake_host import CPU, FakeHost, FakeKernel
 from harness.lan import Lan, why_no_lan
 from harness.waiting import wait_until
@@ -70,6 +71,42 @@ def test_a_replay(path, start_ioc):
     ioc.wait_for("daq:Played", lambda cycles: cycles >= 50)
     ioc.wait_for("ctl:out", 6)
     assert ioc.get("daq:Differences") == 0
+
+
+PID_CAPTURE = writers.FOLDER / "pid-capture-1.replay"
+
+
+def test_a_capture_of_a_pid_loop_in_version_1():
+    """Release 48d01db wrote it, on a noisy `sim` plant. The setpoint goes from 1 to 2."""
+    capture = files.load(PID_CAPTURE)
+    about = capture.description
+    assert PID_CAPTURE.read_bytes()[8] == 1
+    assert (len(capture), capture.lost, about.rate, about.why_no_replay) == (150, 0, 200, "")
+    assert lost({"ctl.kp": 0.5, "ctl.ki": 10, "ctl.setpoint": 1, "daq.noise": 0.001}, about.parameters) == []
+    (change,) = about.changes
+    assert (change["name"], change["value"]) == ("ctl.setpoint", 2)
+    error = np.where(capture.cycles["tick"] < change["tick"], 1, 2) - capture.signals["daq.ai0"]
+    assert np.diff(capture.signals["daq.ao0"]) == pytest.approx(0.5 * np.diff(error) + 10 / 200 * error[1:])
+
+
+def test_a_pid_takes_over_from_the_recorded_output_in_a_replay_of_version_1(start_ioc, tmp_path):
+    """Its old state is of no use, so the replay lacks one cycle's move. With 1 mV of noise, that is under 5 mV."""
+    ioc = start_ioc(f"""
+        loopCreate fb "rate=200Hz realtime=off"
+        loopAddIo fb daq replay "file={PID_CAPTURE} ao0=ctl.out speed=5"
+        loopAddBlock fb ctl pid in=daq.ai0
+        loopAddBlock fb cap capture "signals=daq.ai0,daq.ao0 samples=150"
+        loopLoadRecords fb $(P)
+    """)
+    assert "ERROR" not in ioc.output
+    ioc.wait_for("daq:Done", 1)
+    result = rtloop("capture", ioc.prefix, "--trigger", "-o", tmp_path / "again.h5")
+    assert result.returncode == 0, result.stderr
+    recorded, again = files.load(PID_CAPTURE), files.load(tmp_path / "again.h5")
+    assert list(again.cycles["tick"]) == list(recorded.cycles["tick"])
+    assert list(again.signals["daq.ai0"]) == list(recorded.signals["daq.ai0"])
+    difference = again.signals["daq.ao0"] - recorded.signals["daq.ao0"]
+    assert abs(difference).max() < 0.005 and np.ptp(difference) < 1e-9
 
 
 @each_sample("results-*.json")
