@@ -22,6 +22,15 @@ def test_the_output_leaves_its_limit_when_the_error_turns(driver, between, side)
     assert (loop.signal("ctl.saturated"), loop.marks("daq.ao")) == (0, 0)
 
 
+@pytest.mark.parametrize("between", BETWEEN)
+def test_a_held_output_with_a_ramp_leaves_its_limit_too(driver, between):
+    nodes = ["ctl pid in=daq.ai ki=10", BETWEEN[between]]
+    loop = driver.loop(*nodes, daq="outputs=1 foundAt=8 ao0=x.out ao0.safe=hold ao0.ramp=1")
+    assert_close(loop.hold(-1, 3000)[[0, -1]], [8, 10], 1e-9)
+    assert loop.signal("ctl.saturated") == 1
+    assert loop.hold(1, 4)[-1] < 10
+
+
 @pytest.mark.parametrize("block", ["calc a=ctl.out expr=MIN(2*A,4)", "lookup in=ctl.out x=[0 2] y=[0 4]"])
 def test_a_block_that_goes_flat_is_a_limit(driver, block):
     loop = driver.loop("ctl pid in=daq.ai ki=100", f"x {block}", daq="outputs=1 ao0=x.out")

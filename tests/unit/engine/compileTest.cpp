@@ -59,9 +59,9 @@ void mistakesOfDeclarationAndWiringComeTogether() {
 }
 
 void mistakesOfParametersComeTogether() {
-    testMistakes({block("a", "lowpass", "in=1 frequency=900Hz"), block("b", "calc", "a=1 expr=A+"),
+    testMistakes({block("a", "lowpass", "in=1 frequency=900Hz"), block("b", "interlock", "in=1"),
                   block("c", "lookup", "in=1 x=[0 0] y=[0 1]")},
-                 {{"a", "half the loop's rate"}, {"b", "A+"}, {"c", "strictly"}});
+                 {{"a", "half the loop's rate"}, {"b", "no limit"}, {"c", "strictly"}});
 }
 
 void aMistakeOfWiringHidesNoneOfAParameter() {
