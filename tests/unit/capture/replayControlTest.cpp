@@ -15,7 +15,7 @@ void addLaw(PvRig& rig) {
         .block("p", "pid", "in=daq.ai0 setpoint=1 kp=1")
         .block("w", "switch", "in=a.out,b.out,p.out")
         .block("n", "notch", "in=w.out frequency=200")
-        .block("bent", "calc", "a=n.out expr=A+0.1*A*A*A")
+        .block("bent", "lookup", "in=n.out x=[-4 0 1 4] y=[-5 0 1.1 6]")
         .block("guard", "interlock", "in=daq.ai1 high=1");
     rig.block("cap", "capture",
               "signals=daq.ao0,a.out,a.integral,a.saturated,b.out,p.out,ref.out,guard.tripped,daq.ai0 pre=0 onFault=0 "
