@@ -71,3 +71,13 @@ def test_a_users_blocks(start_ioc, user_top, script):
     ioc.wait_for_text("Fault", "calm: in is too far from centre")
     assert "Smaller moves are ignored" in ioc.command("loopHelp deadband")
     assert "ERROR" not in ioc.output
+
+
+def test_a_users_block_declares_its_clamp(start_ioc, user_top):
+    commands = f'cd "{user_top}/iocBoot/iocUser"\n< dlload.cmd\n'
+    ioc = start_ioc(commands, preamble="", init=False, prefix="USER:MAGNET:")
+    ioc.wait_for("ps:ai0", near(1))
+    ioc.put("ctl:setpoint", 9)
+    ioc.wait_for("ctl:saturated", 1)
+    ioc.wait_for("ps:ao0", near(2 + 0.1 * 2**3))
+    ioc.wait_for("ctl:out", near(2))

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import outside
-from harness.client import INVALID, NO_ALARM
+from harness.client import INVALID, MAJOR, NO_ALARM
 from harness.waiting import wait_until
 
 
@@ -39,6 +39,8 @@ def test_a_sites_device_builds_outside_the_tree_and_fails_safe(start_ioc, tmp_pa
     assert registers[dac0] == 0
     ioc.put("Enable", 1)
     wait_until(lambda: registers[dac0] == 8192, "the copy")
+    registers[adc0 + 1] = 32767
+    ioc.wait_for_severity("fpga:ai1", MAJOR)
     assert "| `file` | option |" in ioc.command("loopHelp registers")
 
     registers[identity] = -1

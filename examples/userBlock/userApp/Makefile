@@ -1,7 +1,7 @@
 TOP = ..
 include $(TOP)/configure/CONFIG
 
-BLOCKS = PeakBlock.cpp deadband.c
+BLOCKS = CubicBlock.cpp PeakBlock.cpp deadband.c
 
 USR_CXXFLAGS += -std=c++17
 # Resolve every symbol at load, so that the loop thread never enters the dynamic linker

@@ -6,7 +6,8 @@ class PeakBlock final : public Block {
     void declare(Declaration& node) override {
         node.input(in_, "in", "Signal to watch");
         node.parameter(decay_, "decay", Spec::number(1).unit("s").positive(), "Time in which a peak falls to 1/e");
-        node.output(out_, "out", "Recent peak of the magnitude").widthOf(in_);
+        // Elementwise, so that an input at its rail marks only its own channel.
+        node.output(out_, "out", "Recent peak of the magnitude").widthOf(in_).flows(OutputSpec::Flow::Elementwise);
     }
 
     void prepare(Setup& setup) override {

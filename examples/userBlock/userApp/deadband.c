@@ -31,6 +31,13 @@ static const char* step(const rtloopCycle* cycle) {
     return fault;
 }
 
+/* Apart from small moves, out goes with in. This lets limits and rails pass the block, channel by channel. */
+static double slope(const rtloopCycle* cycle, size_t element) {
+    (void)cycle;
+    (void)element;
+    return 1;
+}
+
 static const rtloopBlock deadband = {
     .version = RTLOOP_BLOCK_VERSION,
     .name = "deadband",
@@ -41,6 +48,7 @@ static const rtloopBlock deadband = {
     .stateBytesPerElement = sizeof(double),
     .check = check,
     .step = step,
+    .slope = slope,
 };
 
 RTLOOP_REGISTER_BLOCK(deadband)

@@ -14,6 +14,7 @@ class RegisterIo final : public Io {
     static constexpr std::size_t inputs = 4, outputs = 2;
     static constexpr std::uint32_t boardId = 0x41444331;
     static constexpr double voltsPerCode = 10.0 / 32768;
+    static constexpr double lowestVolts = -32768 * voltsPerCode, highestVolts = 32767 * voltsPerCode;
 
     struct Registers {
         std::uint32_t id;
@@ -25,8 +26,11 @@ class RegisterIo final : public Io {
         path_ = node.option("file", Spec::text().required(), "The file to map, such as /dev/uio0").text;
         ai_.declare(node, "ai", inputs, "V", "Analog input");
         ao_.declare(node, "ao", outputs, "V", "Analog output");
+        // An input at its first or last code may be clipped. Controllers and interlocks must know.
+        for (std::size_t channel = 0; channel < inputs; ++channel)
+            ai_.rails(channel, lowestVolts, highestVolts);
         for (std::size_t channel = 0; channel < outputs; ++channel)
-            ao_.restrict(channel, -32768 * voltsPerCode, 32767 * voltsPerCode);
+            ao_.restrict(channel, lowestVolts, highestVolts);
     }
 
     void prepare(Setup& setup) override {
