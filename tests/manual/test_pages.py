@@ -88,11 +88,37 @@ def late_cycle(reader):
 
 @guide("tune-a-feedback.md")
 def tune_a_feedback(reader):
-    reader.read_on(until="ORBIT:")
+    reader.read_on(until="loopAddBlock")
     reader.ioc.wait_for("RES:ctl:ki_RBV", 120)
     reader.type("\n".join(span for span in pages.spans(reader.page) if re.match("ca.* RES:", span)))
     reader.ioc.put("RES:ctl:setpoint", 2)
     reader.ioc.wait_for_text("RES:Fault", "guard")
+
+    def start_law(blocks, output):
+        plant = f'loopAddIo("fb", "daq", "sim", "plant=lowpass ao0={output}.out ao0.min=-5 ao0.max=5")\n'
+        return reader.start(LOOP.format("fb") + plant + blocks + DEMO_RECORDS)
+
+    def wait_near(name, value):
+        reader.ioc.wait_for(f"DEMO:{name}", pytest.approx(value, abs=1e-3))
+
+    start_law(reader.take("ff=model.out"), "ctl")
+    reader.read_on(until="loopAddBlock")
+    wait_near("daq:ai0", 3)
+    wait_near("ctl:integral", 0.3)
+
+    field = 'loopAddBlock("fb", "field", "lowpass", "in=daq.ai0 frequency=20Hz")\n'
+    ioc = start_law(field + reader.take('"outer"'), "inner")
+    wait_near("field:out", 2)
+    ioc.put("DEMO:outer:setpoint", 9)
+    ioc.wait_for("DEMO:outer:saturated", 1)
+    reader.read_on(until="loopAddBlock")
+    wait_near("outer:out", 1)
+
+    start_law(reader.take('"switch"'), "choice")
+    wait_near("firm:out", 1)
+    reader.read_on(until="ORBIT:")
+    reader.ioc.put("DEMO:firm:setpoint", 2)
+    wait_near("gentle:out", 2)
 
     reader.start_example("iocOrbit")
     reader.read_on(until='"send"')
