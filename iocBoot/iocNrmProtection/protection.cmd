@@ -14,7 +14,7 @@ loopAddIo("mps", "net", "nrm", "network=net read=0x100 inputs=18 startup=30s")
 loopAddBlock("mps", "permit", "permit", "waveform=net.in[0:15] upstream=net.in16 downstream=net.in17 shot=net.inShot")
 # On a real-time host, leave maxSkipped at 0.
 loopSet("mps", "permit", "threshold=1 maxLoss=0.05 maxSkipped=100")
-# Two digital outputs; on a machine, a gpio device. Both are 0 whenever the loop is not running.
+# These stand in for two digital outputs of a gpio device. Both are 0 whenever the loop is not running.
 loopAddIo("mps", "lines", "sim", "inputs=0 ao0=permit.out ao1=permit.keepAlive ao.min=0 ao.max=1 ao.safe=0")
 # Keeps the cycles around a dropped permit, each with its shot number.
 loopAddBlock("mps", "trip", "capture", "signals=permit.out,lines.ao1,net.inShot,permit.peak,permit.loss samples=200")
