@@ -141,10 +141,12 @@ class CalcBlock final : public Block {
     /// Finding a slope is costly, and an input that nothing steers needs none.
     void describeTerm(const CalcState& state, std::size_t letter, std::size_t i, Relation& relation) const noexcept {
         Relation::Term& term = relation.add(inputs_[letter], i, 0);
-        if (std::isfinite(state.variables[letter]) && Expression::has(steered_, letter))
-            describeInput(*expression_, state, letter, term);
-        else
-            term.isIgnored = !std::isfinite(state.variables[letter]);
+        term.isIgnored = !std::isfinite(state.variables[letter]);
+        if (term.isIgnored || !Expression::has(steered_, letter))
+            return;
+        describeInput(*expression_, state, letter, term);
+        if (const double present = inputs_[letter][i]; expression_->branches && present != state.variables[letter])
+            addEdgeBetween(*expression_, state, letter, present, term);
     }
 
     std::array<Input, letters> inputs_;

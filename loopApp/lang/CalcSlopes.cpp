@@ -65,6 +65,19 @@ void describeInput(const Expression& expression, const CalcState& state, std::si
     term.slope = std::isfinite(term.slope) ? term.slope : 0;
 }
 
+void addEdgeBetween(const Expression& expression, CalcState state, std::size_t letter, double present,
+                    Relation::Term& term) noexcept {
+    const double atRest = std::exchange(state.variables[letter], present);
+    if (!std::isfinite(present) || term.isIgnored)
+        return;
+    Relation::Term there;
+    describeInput(expression, state, letter, there);
+    if (there.lowest <= atRest && term.lowest == -INFINITY)
+        term.lowest = there.lowest;
+    if (atRest <= there.highest && term.highest == INFINITY)
+        term.highest = there.highest;
+}
+
 Marks marksFrom(const Expression& expression, const CalcState& state, std::size_t letter, Marks marks) noexcept {
     const Probe probe(expression, state, letter);
     Marks result = 0;

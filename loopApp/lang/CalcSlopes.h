@@ -11,6 +11,10 @@ namespace rtloop {
 void describeInput(const Expression& expression, const CalcState& state, std::size_t letter,
                    Relation::Term& term) noexcept;
 
+/// For a term found at rest: adds the edge that the input is beyond at `present`, behind a filter.
+void addEdgeBetween(const Expression& expression, CalcState state, std::size_t letter, double present,
+                    Relation::Term& term) noexcept;
+
 /// The status that the result gets from this input's. It is 0 if the input makes no difference.
 Marks marksFrom(const Expression& expression, const CalcState& state, std::size_t letter, Marks marks) noexcept;
 

@@ -368,12 +368,11 @@ class PidBlock final : public Block {
         Demand demand{!isManual() && channel.say != Say::Bypassed, isSetpoint ? in_[i] : setpoint_[i]};
         if (channel.duty != Duty::Auto)
             return demand;
-        const int side = channel.side != 0 ? channel.side : hasLimits_ ? ownSide(i) : 0;
         const double gain = ki_ != 0 ? ki_ : kp_;
         // Without an integrator, an error is what holds the output at its limit.
         const double excess = law(i, state_.gains) - effective(i, out_[i]);
         const double spare = ki_ != 0 || channel.isBlind ? error_[i] : excess / gain;
-        if (!(channel.isBlind || side * gain * spare > 0))
+        if (!(channel.isBlind || channel.side * gain * spare > 0 || (hasLimits_ && ownSide(i) * gain * spare > 0)))
             return demand;
         const double beyond = isSetpoint ? spare : -spare;
         (beyond > 0 ? demand.highest : demand.lowest) = input[i] - beyond;

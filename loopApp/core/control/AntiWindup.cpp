@@ -81,7 +81,7 @@ void AntiWindup::survey(bool countsSlews) noexcept {
     if (walls_.empty())
         return;
     measureWalls();
-    judge();
+    judge(countsSlews);
     for (const Wall& wall : walls_)
         if (!countsSlews && wall.isFixed() && wall.push >= 0)
             conditioning_.notePush(wall.place, wall.side > 0 ? Mark::high : Mark::low);
@@ -192,13 +192,15 @@ bool AntiWindup::isMixed(std::size_t root) const noexcept {
 }
 
 /// A signal that drives several outputs is limited only once all of them are, and then by the last to be so.
-void AntiWindup::judge() noexcept {
+void AntiWindup::judge(bool countsSlews) noexcept {
     for (const Wall& wall : walls_) {
         const Point& point = model_[wall.place];
         if (point.root == none || wall.kind == Wall::Kind::Stuck)
             continue;
         const bool slides = circuit_->state->isDetermined && !model_[point.root].isLeaf;
-        const double change = -wall.side * correctionFor(wall, slides) / point.rootSlope;
+        // The first round has dealt with it, and had the controllers that are now behind a slew limit to do so.
+        const bool isDone = countsSlews && slides && wall.isFixed();
+        const double change = isDone ? 0 : -wall.side * correctionFor(wall, slides) / point.rootSlope;
         Verdict& verdict = verdicts_[point.root];
         const auto rank = [](const Wall& each, double amount) { return std::pair(each.push >= 0, std::fabs(amount)); };
         if (!verdict.wall || rank(wall, change) < rank(*verdict.wall, verdict.change)) {

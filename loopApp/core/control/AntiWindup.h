@@ -63,7 +63,7 @@ private:
     void findWallsOfEnds() noexcept;
     void measureWalls() noexcept;
     double correctionFor(const Wall& wall, bool slides) const noexcept;
-    void judge() noexcept;
+    void judge(bool countsSlews) noexcept;
     bool restrainLeaves() noexcept;
     bool restrainBlindly(double led) noexcept;
     void restrainMixed() noexcept;

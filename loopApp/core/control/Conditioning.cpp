@@ -1,9 +1,12 @@
 #include "Conditioning.h"
 
+#include <climits>
+
 namespace rtloop {
 namespace {
 
 constexpr std::size_t mostWork = 50000;
+constexpr int newtonRounds = 4;
 
 std::pair<double, double> limitsOf(const End& end) noexcept {
     if (end.actuator)
@@ -19,17 +22,18 @@ bool isBeyond(double value, double lowest, double highest) noexcept {
 } // namespace
 
 Conditioning::Conditioning(RestModel& model, LeastMove& solver, const Circuits& circuits)
-    : model_(model), solver_(solver), pushed_(widestOf(circuits)), moves_(pushed_.size()) {}
+    : model_(model), solver_(solver), pushed_(widestOf(circuits)), moves_(pushed_.size()), edges_(pushed_.size()),
+      weights_(pushed_.size()), isVisible_(pushed_.size()) {}
 
 template <typename Visit>
 void Conditioning::forEachLimit(const Circuit& circuit, Visit visit) noexcept {
     for (std::size_t place = 0; place < model_.size(); ++place)
         for (const Relation::Term& term : model_[place].terms)
             if (term.count == 1 && !term.standsBy && model_.element(place).state->isLive)
-                visit(model_.placeOf(term.offset), term.lowest, term.highest);
+                visit(model_.placeOf(term.offset), term.lowest, term.highest, isVisible_[place]);
     for (const End& end : circuit.ends) {
         const auto [lowest, highest] = limitsOf(end);
-        visit(model_.placeOf(end.offset), lowest, highest);
+        visit(model_.placeOf(end.offset), lowest, highest, true);
     }
 }
 
@@ -51,8 +55,9 @@ void Conditioning::catchUp(const Circuit& circuit) noexcept {
         return;
     model_.describe({});
     bool isDue = false;
-    forEachLimit(circuit, [&](std::uint32_t place, double lowest, double highest) {
+    forEachLimit(circuit, [&](std::uint32_t place, double lowest, double highest, bool) {
         const Marks side = model_.present(place) > highest ? Mark::high : Mark::low;
+        // Only once: a filter that is set in every cycle could never move.
         if (Marks& sides = model_.element(place).state->pushedSides;
             (sides & side) && !std::isnan(edgeBehind(place, lowest, highest))) {
             sides &= ~side;
@@ -64,40 +69,75 @@ void Conditioning::catchUp(const Circuit& circuit) noexcept {
 
     for (std::size_t place = 0; place < model_.size(); ++place)
         moves_[place] = model_[place].move;
-    moveToEdges(circuit);
     findVisible(circuit);
+    weigh();
+    moveToEdges(circuit);
     for (std::size_t place = 0; place < model_.size(); ++place) {
         const Element& element = model_.element(place);
-        if (model_[place].remembers && !model_[place].isReached && element.state->isLive)
+        if (model_[place].remembers && !isVisible_[place] && element.state->isLive)
             element.block().settle(element.out(), element.index, model_.rest());
         model_[place].move = moves_[place];
     }
 }
 
-/// Of the limits on one root, the farthest out, so that none of them is left at once. A block that says nothing
-/// stands in for the controllers before it.
+/// It is the slow filters and slew limits that must end up at the edge, so the controllers before them do the work.
+/// A block that says nothing stands in for the controllers before it.
+void Conditioning::weigh() noexcept {
+    model_.describe({true, false, UINT_MAX});
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].isReached = model_[place].isPinned && !isVisible_[place];
+    model_.reachBack(RestModel::Way::Wired);
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        const RestModel::Point& point = model_[place];
+        const bool isVariable = (point.isController || point.isOpaque) && model_.element(place).state->isLive;
+        weights_[place] = !isVariable ? 0 : point.isReached ? 1 : 1e-6;
+    }
+}
+
 void Conditioning::moveToEdges(const Circuit& circuit) noexcept {
     model_.describe({true, false, 0});
+    std::fill_n(edges_.begin(), model_.size(), NAN);
+    forEachLimit(circuit, [&](std::uint32_t place, double lowest, double highest, bool shows) {
+        const double edge = shows ? edgeBehind(place, lowest, highest) : NAN;
+        edges_[place] = model_.present(place) > edge ? std::fmax(edge, edges_[place]) : std::fmin(edge, edges_[place]);
+    });
+    for (int round = 0; round < newtonRounds && stepToEdges(); ++round)
+        model_.describe({true, false, 0});
+}
+
+/// Of the limits on one root, the farthest out, so that none of them is left at once. Returns whether there was
+/// any way to go.
+bool Conditioning::stepToEdges() noexcept {
     for (std::size_t place = 0; place < model_.size(); ++place) {
-        model_[place].weight =
-            (model_[place].isController || model_[place].isOpaque) && model_.element(place).state->isLive ? 1 : 0;
-        model_[place].step = 0;
+        model_[place].weight = weights_[place];
+        model_[place].step = NAN;
     }
     model_.findRoots();
-    forEachLimit(circuit, [&](std::uint32_t place, double lowest, double highest) {
+    for (std::size_t place = 0; place < model_.size(); ++place) {
         const RestModel::Point& point = model_[place];
-        const double change = (edgeBehind(place, lowest, highest) - model_.atRest(place)) / point.rootSlope;
-        if (point.root != RestModel::none && std::fabs(change) > std::fabs(model_[point.root].step))
-            model_[point.root].step = change;
-    });
+        if (point.root == RestModel::none || std::isnan(edges_[place]))
+            continue;
+        const double change = areClose(edges_[place], model_.atRest(place))
+                                  ? 0
+                                  : (edges_[place] - model_.atRest(place)) / point.rootSlope;
+        const double outwards = (model_.present(place) - edges_[place]) * point.rootSlope;
+        if (double& step = model_[point.root].step; std::isnan(step) || (change - step) * outwards > 0)
+            step = change;
+    }
     solver_.clear();
-    for (std::uint32_t place = 0; place < model_.size(); ++place)
-        if (model_[place].step != 0)
-            solver_.want(place, model_[place].step);
+    bool isAny = false;
+    for (std::uint32_t place = 0; place < model_.size(); ++place) {
+        if (const double step = std::exchange(model_[place].step, 0); std::isfinite(step)) {
+            solver_.want(place, step);
+            isAny |= step != 0;
+        }
+    }
+    if (!isAny)
+        return false;
     solver_.solve(mostWork);
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].move += model_[place].step;
-    model_.describe({true, false, 0});
+    return true;
 }
 
 /// What an end can see must not be touched. Behind a clamp that acts, it sees nothing.
@@ -116,6 +156,8 @@ void Conditioning::findVisible(const Circuit& circuit) noexcept {
             if (term.count == 1 && !term.slopes)
                 term.slope = isBeyond(model_.present(model_.placeOf(term.offset)), term.lowest, term.highest) ? 0 : 1;
     model_.reachBack(RestModel::Way::Acting);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        isVisible_[place] = model_[place].isReached;
 }
 
 } // namespace rtloop

@@ -24,7 +24,9 @@ private:
     template <typename Visit>
     void forEachLimit(const Circuit& circuit, Visit visit) noexcept;
     double edgeBehind(std::uint32_t place, double lowest, double highest) const noexcept;
+    void weigh() noexcept;
     void moveToEdges(const Circuit& circuit) noexcept;
+    bool stepToEdges() noexcept;
     void findVisible(const Circuit& circuit) noexcept;
 
     RestModel& model_;
@@ -32,6 +34,10 @@ private:
     /// In this cycle.
     std::vector<Marks> pushed_;
     std::vector<double> moves_;
+    /// Where each element should come to rest, or NaN.
+    std::vector<double> edges_;
+    std::vector<double> weights_;
+    std::vector<bool> isVisible_;
 };
 
 } // namespace rtloop

@@ -31,7 +31,7 @@ void OutputStage::enable() noexcept {
     for (Actuator* actuator : driven_) {
         *actuator->transfer = {};
         actuator->transfer->approaches = actuator->ramp > 0 && !actuator->isDigital;
-        actuator->transfer->holds = actuator->fades() && guidance_->noteJump(actuator->source - store_->values);
+        actuator->transfer->holds = actuator->canBeHeld() && guidance_->noteJump(actuator->source - store_->values);
     }
 }
 
@@ -66,7 +66,7 @@ double OutputStage::shape(Actuator& actuator, double seconds) noexcept {
     if (marks & Mark::cut) {
         transfer.holds = false;
         transfer.share = 0;
-    } else if ((marks & Mark::jump) && actuator.fades()) {
+    } else if ((marks & Mark::jump) && actuator.canBeHeld()) {
         transfer.holds |= guidance_->noteJump(offset);
     }
     if (transfer.holds || (marks & Mark::unready)) {

@@ -77,7 +77,7 @@ void RestModel::describe(std::size_t place, const Trial& trial) noexcept {
     point.isController = relation.isController;
     point.remembers = relation.lag >= 0 && !relation.isController;
     point.isOpaque = !relation.isKnown && point.terms.size() != 0;
-    const bool followsAConstant = point.rank == 0 && (point.inherited & constant) != 0;
+    const bool followsAConstant = circuit_->state->isStarting && point.rank == 0 && (point.inherited & constant) != 0;
     const bool eases =
         point.remembers && relation.isExact && (relation.slews || relation.lag > slowSeconds || followsAConstant);
     point.rank += eases || point.isController ? 1 : 0;

@@ -233,7 +233,8 @@ bool TakeOver::approach(const RestModel::Trial& trial) noexcept {
     return isMet();
 }
 
-/// A variable that starts behind a clamp has no slope to go by, so the second try looks through the clamps.
+/// A variable that starts behind a clamp has no slope to go by, so the second try looks through the clamps. One on a
+/// flat spot, as that of a cube at 0, is then nudged off it.
 void TakeOver::solveStage(unsigned stage) noexcept {
     const RestModel::Trial strict{false, false, stage};
     const RestModel::Trial relaxed{true, false, stage};
@@ -243,12 +244,20 @@ void TakeOver::solveStage(unsigned stage) noexcept {
     if (approach(strict) || ranOut_)
         return;
     const double before = miss();
+    const bool isAnyCurved = std::any_of(targets_.begin(), targets_.end(), [&](const Target& target) {
+        return (model_[target.place].inherited & RestModel::curved) != 0;
+    });
     for (std::size_t place = 0; place < model_.size(); ++place)
         savedMoves_[place] = model_[place].move;
-    approach(relaxed);
-    approach(strict);
-    if (miss() <= before)
-        return;
+    for (const double nudge : {0, 1, -1}) {
+        for (std::size_t place = 0; place < model_.size(); ++place)
+            model_[place].move = savedMoves_[place] + (model_[place].weight == 1 ? nudge : 0);
+        approach(relaxed);
+        if (approach(strict) || miss() < before * (1 - 1e-6) || (ranOut_ && miss() <= before))
+            return;
+        if (ranOut_ || !isAnyCurved)
+            break;
+    }
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].move = savedMoves_[place];
     model_.describe(strict);
@@ -294,7 +303,7 @@ bool TakeOver::solve(const Circuit& circuit) noexcept {
         transfer.holds &= !isDone;
         transfer.approaches &= !meets;
         transfer.from = *actuator.written;
-        transfer.share = mayFade && !meets && !isCut && actuator.fades() ? 1 : 0;
+        transfer.share = mayFade && !meets && !isCut && actuator.canBeHeld() && actuator.fade > 0 ? 1 : 0;
     }
     apply();
     return isDone;

@@ -84,7 +84,7 @@ struct Actuator {
     bool isDigital = false;
 
     /// Whether a bump can be kept from it.
-    bool fades() const noexcept { return fade > 0 && !isDigital && !std::isnan(*written); }
+    bool canBeHeld() const noexcept { return !isDigital && !std::isnan(*written); }
 
     void drive() noexcept { put(std::clamp(*source, min, max)); }
 
