@@ -74,7 +74,7 @@ def test_a_fade_of_zero_lets_the_step_through(driver):
     loop = driver.loop(*nodes, inputs=2, daq="outputs=1 ao0=w.out ao0.fade=0")
     loop.hold([0, 5], 3)
     loop.write("w.select", 1)
-    assert_close(loop.hold([0, 5], 2), 5)
+    assert_close(loop.hold([0, 5], 3), [0, 5, 5])
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,22 @@ def test_a_fade_of_zero_leaves_the_take_over_alone(driver, nodes):
     """Each law moves by 0.1 in a cycle at most."""
     loop = driver.loop(*nodes, daq="outputs=1 ao0=x.out ao0.safe=2 ao0.fade=0")
     assert largest_step([2, *loop.hold(-1, 10)]) <= 0.1 + 1e-9
+
+
+def test_a_controller_takes_over_through_a_curve_that_is_flat_where_it_starts(driver):
+    nodes = ["ctl pid in=daq.ai kp=1 ki=50", "x calc a=ctl.out expr=A*A*A"]
+    loop = driver.loop(*nodes, daq="outputs=1 ao0=x.out ao0.safe=8")
+    assert_close(loop.hold(0, 200), 8, 1e-6)
+
+
+def test_a_change_of_gain_behind_a_selected_constant_is_faded_through_a_notch(driver):
+    nodes = ["ctl pid in=daq.ai ki=1", "k const value=2", "w switch in=ctl.out,k.out select=1", "g gain in=w.out"]
+    loop = driver.loop(*nodes, "x notch in=g.out frequency=50", daq="outputs=1 ao0=x.out")
+    assert_close(loop.hold(0, 500)[-1], 2, 1e-6)
+    loop.write("g.gain", 2)
+    written = loop.hold(0, 500)
+    assert largest_step([2, *written]) < 0.03
+    assert_close(written[-1], 4, 1e-6)
 
 
 def test_a_trip_cuts_a_fade_short(driver):

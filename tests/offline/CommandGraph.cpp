@@ -112,6 +112,7 @@ std::string CommandGraph::addFilter(const std::string& in) {
         return out("lowpass",
                    from + "frequency=" + text(dice_.between(20, 200)) + " order=" + text(1 + dice_.below(3)));
     case 1:
+        isSluggish = true;
         return out("lowpass", from + "frequency=" + text(dice_.between(1, 4)) + " order=1");
     case 2:
         return out("notch", from + "frequency=" + text(dice_.between(50, 300)));
@@ -126,6 +127,7 @@ std::string CommandGraph::addFilter(const std::string& in) {
         return out("fir", from + "taps=[0.1 0.6 0.7 -0.2]");
     case 5:
         lag += 2;
+        isSluggish = true;
         return out("average", from + "length=" + text(2 + dice_.below(20)));
     case 6:
         lag += 4;
@@ -134,6 +136,7 @@ std::string CommandGraph::addFilter(const std::string& in) {
         lag += 8;
         return out("delay", from + "cycles=" + text(1 + dice_.below(4)));
     case 8:
+        isSluggish = true;
         return out("limit", from + "slew=" + text(dice_.between(30, 200)));
     case 9:
         return out("excite", from + "limit=1");

@@ -47,6 +47,8 @@ struct CommandGraph {
     int lag = 0;
     /// Every value of the outputs has a steady state, which the engine is told how to find.
     bool isInvertible = true;
+    /// It has a slow filter or a slew limit.
+    bool isSluggish = false;
 
 private:
     std::string build(int depth, int width, double sign);

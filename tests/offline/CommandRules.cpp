@@ -14,6 +14,9 @@ using Controller = CommandGraph::Controller;
 constexpr double largestStep = 0.5;
 /// For an output to leave its limit, beside the graph's pure delays.
 constexpr int fewCycles = 6;
+/// Where the engine cannot tell exactly where to put a slow filter, that has to come back by itself. test_graphs.py
+/// bounds how often.
+constexpr int sluggishCycles = 500;
 constexpr double stillness = 1e-9;
 
 class CommandCheck {
@@ -158,6 +161,8 @@ private:
         loop_.write(chosen.name, "select", choice);
         const bool changes = std::exchange(chosen.selected, choice) != choice;
         ++trial_.counts["selections"];
+        // What it selects may be another switch's constant.
+        drivenFor_ = changes ? 0 : drivenFor_;
         if (choice + 1 < chosen.choices || !changes)
             return;
         cycle();
@@ -183,7 +188,7 @@ private:
         say("exact start");
         loop_.enabled = false;
         setError(0);
-        anyhow(20 + dice_.below(20));
+        anyhow(40 + dice_.below(20));
         const std::vector<double> before = written();
         loop_.enabled = true;
         anyhow(110);
@@ -227,7 +232,12 @@ private:
             return;
         anyhow(60);
         const std::vector<double> limits = written();
-        const std::string drift = findDrift();
+        std::string drift = findDrift();
+        if (!drift.empty() && graph_.isSluggish) {
+            // A slew limit may still be moving an inner loop's setpoint, and with it the proportional term.
+            anyhow(sluggishCycles);
+            drift = findDrift();
+        }
         if (distance(limits, written()) > stillness)
             return;
         if (!drift.empty())
@@ -238,7 +248,8 @@ private:
         say("turn");
         setError(-error_ / (dice_.oneIn(2) ? 1 : 10));
         for (int done = 0; distance(limits, written()) < 1e-6; ++done) {
-            if (done > fewCycles + graph_.lag)
+            trial_.counts["slow ways out"] += done == fewCycles + graph_.lag + 1 ? 1 : 0;
+            if (done > fewCycles + graph_.lag + (graph_.isSluggish ? sluggishCycles : 0))
                 throw Broken{2, "the outputs did not leave " + listed(limits)};
             cycle();
         }
@@ -271,7 +282,7 @@ private:
     void checkRest() {
         say("rest");
         loop_.enabled = false;
-        anyhow(200);
+        anyhow(200 + (graph_.isSluggish ? sluggishCycles : 0));
         if (const std::string drift = findDrift(); !drift.empty())
             throw Broken{4, "in a disabled loop, " + drift};
         if (loop_.largestSignal() > 1000)

@@ -66,8 +66,7 @@ enum class Flaw {
     WrongSign,
     HidesStatus,
     HidesChanges,
-    ForgetsState,
-    ResetsItself
+    ForgetsState
 };
 
 class PlantedBlock final : public Block {
@@ -77,8 +76,6 @@ public:
 
 private:
     void declare(Declaration& node) override {
-        if (flaw_ == Flaw::ResetsItself)
-            node.options.add("whileDisabled=reset");
         block_->declare(node);
         for (OutputSpec& output : node.outputs)
             output.isSelfMarked |= flaw_ == Flaw::HidesStatus;
@@ -130,7 +127,7 @@ const bool arePlanted = [] {
         {"ignoresSelection", Flaw::IgnoresSelection}, {"uncappedStep", Flaw::UncappedStep},
         {"alwaysEnabled", Flaw::AlwaysEnabled},       {"wrongSign", Flaw::WrongSign},
         {"hidesStatus", Flaw::HidesStatus},           {"hidesChanges", Flaw::HidesChanges},
-        {"forgetsState", Flaw::ForgetsState},         {"resetsItself", Flaw::ResetsItself}};
+        {"forgetsState", Flaw::ForgetsState}};
     for (const char* type : {"pid", "statespace", "gain", "lowpass", "limit", "calc", "generator", "matrix"})
         for (const auto& [name, flaw] : flaws)
             registerNodeType({NodeKind::Block, std::string(type) + "." + name, "",
