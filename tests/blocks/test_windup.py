@@ -91,3 +91,14 @@ def test_the_outer_controller_of_a_cascade_stops_while_the_inner_one_is_limited(
     assert_close(loop.hold(-1, 3000, "plant.ao")[-1], 2)
     assert_close(loop.signal("outer.out"), 2, 0.03)
     assert np.all(loop.hold(1, 10, "plant.ao")[5:] < 2)
+
+
+def test_hundreds_of_limited_channels_neither_wind_up_nor_wait_to_leave(driver):
+    """So many take turns at the full anti-windup."""
+    width = 200
+    nodes = ["ctl pid in=daq.ai ki=100", "x gain in=ctl.out gain=2"]
+    loop = driver.loop(*nodes, inputs=width, daq=f"outputs={width} ao=x.out ao.max=8")
+    assert_close(loop.hold([-1] * width, 203)[-1], 8, 1e-9)
+    assert_close(loop.signal("ctl.out"), 4, 1e-9)
+    turned = np.arange(width) % 3 == 0
+    assert_close(loop.hold(np.where(turned, 1, -1), 5)[-1], np.where(turned, 7, 8), 1e-9)

@@ -53,6 +53,20 @@ bool AntiWindup::restrain(const Circuit& circuit) noexcept {
     return isLimited;
 }
 
+bool AntiWindup::keepHolding(const Circuit& circuit) noexcept {
+    const Element* held = nullptr;
+    for (const Element& element : circuit.elements)
+        if (element.output->isControl && std::exchange(held, &element))
+            return false;
+    if (!held || held->state->side == 0)
+        return false;
+    const double increment = model_.relationOf(*held).control.increment;
+    if (!(held->state->side * increment > 0))
+        return false;
+    held->block().shift(held->out(), held->index, -increment, Shift::Limit);
+    return true;
+}
+
 bool AntiWindup::restrainOnce(bool countsSlews) noexcept {
     survey(countsSlews);
     if (walls_.empty())

@@ -12,6 +12,9 @@ public:
 
     /// Returns whether any limit acts.
     bool restrain(const Circuit& circuit) noexcept;
+    /// A cheap stand-in for some cycles, where a lone controller goes on pushing into the limit that was found for
+    /// it. Returns false, having done nothing, in any other case.
+    bool keepHolding(const Circuit& circuit) noexcept;
 
 private:
     /// A limit that an element would be beyond, at rest.

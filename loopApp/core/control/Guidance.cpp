@@ -5,6 +5,9 @@ namespace {
 
 /// Elements in one cycle. Tracking is mostly for show, so a wide loop takes turns at it.
 constexpr std::size_t mostTracked = 128;
+/// Limited elements in one cycle. Beyond that, the circuits that only go on pushing into their limits take turns at
+/// the full anti-windup, but each at least this often.
+constexpr std::size_t mostRestrained = 128, longestTurn = 16;
 
 } // namespace
 
@@ -67,10 +70,17 @@ void Guidance::guide(bool isDriven) noexcept {
     askInnerControllers(isDriven);
     if (std::exchange(state_.isDue, false)) {
         state_.hasIdle = state_.hasGuesses = false;
+        const std::size_t turns = countTurns();
+        std::size_t turn = ++state_.turn;
         for (const Circuit& circuit : circuits_.all) {
-            const Circuit::State& state = *circuit.state;
-            if (state.needsSurvey || state.needsTakeOver || state.isLimited || state.wasLimited)
+            Circuit::State& state = *circuit.state;
+            const bool mayWait = ++turn % turns != 0 && isDriven && !state.needsSurvey && !state.needsTakeOver;
+            if (mayWait && state.isLimited && antiWindup_.keepHolding(circuit)) {
+                state.isLimited = false;
+                state_.isDue = true;
+            } else if (state.needsSurvey || state.needsTakeOver || state.isLimited || state.wasLimited) {
                 serve(circuit, isDriven);
+            }
             state_.hasIdle |= state.hasIdle;
             state_.hasGuesses |= !state.isPlain;
         }
@@ -81,6 +91,13 @@ void Guidance::guide(bool isDriven) noexcept {
         for (const Circuit& circuit : circuits_.all)
             if (!circuit.state->isPlain && !circuit.state->needsTakeOver)
                 takeOver_.remember(circuit, store_.values);
+}
+
+std::size_t Guidance::countTurns() const noexcept {
+    std::size_t limited = 0;
+    for (const Circuit& circuit : circuits_.all)
+        limited += circuit.state->isLimited ? circuit.elements.size() : 0;
+    return std::min(1 + limited / mostRestrained, longestTurn);
 }
 
 /// A switch that has moved may have changed which controllers have a say, though no output has felt it.

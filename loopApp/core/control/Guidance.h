@@ -42,10 +42,12 @@ private:
         bool isDue = true;
         bool hasIdle = false;
         bool hasGuesses = false;
+        std::uint16_t turn = 0;
         std::size_t nextTracked = 0;
     };
 
     void guide(bool isDriven) noexcept;
+    std::size_t countTurns() const noexcept;
     void findEvents() noexcept;
     void askInnerControllers(bool isDriven) noexcept;
     void serve(const Circuit& circuit, bool isDriven) noexcept;

@@ -27,7 +27,7 @@ public:
 
     /// For one device's outputs at a time, since the gate is asked again before each device is written.
     void drive(const CycleVector<Actuator*>& actuators, const Cycle& cycle) noexcept {
-        if (RTLOOP_RARELY(isShaping_ || store_->anyMarked))
+        if (RTLOOP_RARELY(isShaping_ | store_->anyMarked))
             return shape(actuators, cycle);
         for (Actuator* actuator : actuators)
             actuator->drive();

@@ -69,6 +69,11 @@ public:
     RestModel(const Circuits& circuits, const SignalStore& store, std::size_t signalCount, Relations& relations,
               Footprint& footprint);
 
+    /// Of any element, without taking up its circuit.
+    Relation relationOf(const Element& element) noexcept {
+        return relations_.of(*element.node, *element.output, element.index, Rest(nullptr), element.isTrusted);
+    }
+
     /// Takes up a circuit, with nothing moved.
     void begin(const Circuit& circuit) noexcept;
     void describe(const Trial& trial) noexcept;

@@ -28,7 +28,7 @@ public:
 
     /// The caller has filled in `cycle`, but for `cappedDt`, `time` and `enabled`.
     void begin(Cycle& cycle) noexcept {
-        if (RTLOOP_RARELY(anyMarked || hasNews_ || cycle.afresh))
+        if (RTLOOP_RARELY(anyMarked | hasNews_ | cycle.afresh))
             beginAnew(cycle);
         state_.steps.complete(cycle);
     }
@@ -36,7 +36,7 @@ public:
     /// `each(index)` is called after each block.
     template <typename Each>
     void step(const Cycle& cycle, Each each) noexcept {
-        if (RTLOOP_RARELY(!railed_.empty()))
+        if (RTLOOP_RARELY(hasRails_))
             markRails();
         for (std::size_t index = 0; index < blocks_.size(); ++index) {
             if (RTLOOP_RARELY(anyMarked))
@@ -45,7 +45,7 @@ public:
                 stepBlock(*blocks_[index], cycle);
             each(index);
         }
-        if (RTLOOP_RARELY(cycle.enabled && !state_.wasDriven))
+        if (RTLOOP_RARELY(!state_.wasDriven) && cycle.enabled)
             takeControl();
     }
     void step(const Cycle& cycle) noexcept {
@@ -127,8 +127,8 @@ private:
 
     // What every cycle uses comes first, and stays together.
     bool hasNews_ = false;
+    bool hasRails_ = false;
     CycleVector<Block*> blocks_;
-    std::vector<Sensors*> railed_;
     OutputStage outputs_;
     State state_;
     Gate gate_;
@@ -142,6 +142,7 @@ private:
     std::unique_ptr<Relations> relations_;
     std::unique_ptr<StatusFlow> statusFlow_;
     std::unique_ptr<Guidance> guidance_;
+    std::vector<Sensors*> railed_;
     std::vector<Node*> afterCycle_;
     std::vector<Observer*> observers_;
     std::vector<Initial> initial_;

@@ -98,6 +98,7 @@ void Program::findRails() {
         for (Sensors* sensors : entry->declaration.sensors)
             if (!sensors->lowRails_.empty())
                 railed_.push_back(sensors);
+    hasRails_ = !railed_.empty();
 }
 
 std::vector<Program::Region> Program::stateOf(const NodeEntry& node) {

@@ -14,7 +14,7 @@ public:
     explicit TimeSteps(double rate) : period_(rate > 0 ? 1 / rate : 0) {}
 
     void complete(Cycle& cycle) noexcept {
-        cycle.cappedDt = std::min(cycle.dt, 2 * (RTLOOP_USUALLY(period_ != 0) ? period_ : recentMedian(cycle.dt)));
+        cycle.cappedDt = std::min(cycle.dt, 2 * (RTLOOP_USUALLY(period_ > 0) ? period_ : recentMedian(cycle.dt)));
         cycle.time = time_ = RTLOOP_USUALLY(cycles_++ != 0) ? time_ + cycle.dt : 0;
     }
 

@@ -45,10 +45,11 @@ void increment(std::atomic<unsigned>& counter) noexcept {
 }
 
 void Runner::execute(const Tick& tick, Nanos start) noexcept {
-    if (RTLOOP_RARELY(source_))
-        return runSource(tick, start);
-    if (RTLOOP_RARELY(!markers_.empty()))
+    if (RTLOOP_RARELY((source_ != nullptr) | !markers_.empty())) {
+        if (source_)
+            return runSource(tick, start);
         mark(true);
+    }
     feed_.takeFromRt();
     // In this order: a loop that was cleared and enabled between two cycles must not run on its old state.
     const bool wasOpen = gate_.isOpen();
@@ -145,7 +146,7 @@ void Runner::checkLateness(const Tick& tick, Nanos start) noexcept {
 
 bool Runner::driveOutputs() noexcept {
     OutputStage& stage = program_.outputs();
-    if (RTLOOP_RARELY(!cycle_.enabled || !stage.check()))
+    if (RTLOOP_RARELY(!cycle_.enabled) || RTLOOP_RARELY(!stage.check()))
         return false;
     const auto seconds = [&] { return rampSeconds(cycle_.start, cycle_.cappedDt); };
     // Asked before each write, since a block or the previous device may have tripped, or hung past the timeout.
