@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include <rtloop/rt/FixedText.h>
 #include <rtloop/rt/Likely.h>
@@ -22,7 +23,7 @@ public:
         Latch clear = Latch::Clear;
         if (faulted() || !latch_.compare_exchange_strong(clear, Latch::Writing))
             return;
-        cause_.assign(cause...);
+        cause_->assign(cause...);
         latch_.store(Latch::Set, std::memory_order_release);
     }
 
@@ -31,7 +32,9 @@ public:
     void setEnabled(bool enabled) noexcept { enabled_.store(enabled); }
 
     /// Empty without a fault, and in the moment in which one is being written.
-    std::string_view cause() const noexcept { return latch_.load() == Latch::Set ? cause_.view() : std::string_view(); }
+    std::string_view cause() const noexcept {
+        return latch_.load() == Latch::Set ? cause_->view() : std::string_view();
+    }
 
     /// Leaves the loop disabled. A fault that is only now being written stays.
     void clear() noexcept {
@@ -48,7 +51,8 @@ private:
     std::atomic<Latch> latch_{Latch::Clear};
     std::atomic<bool> enabled_{false};
     std::atomic<unsigned> timesCleared_{0};
-    FixedText cause_;
+    /// Kept apart, so that it does not spread what every cycle uses over more pages.
+    std::unique_ptr<FixedText> cause_ = std::make_unique<FixedText>();
 };
 
 } // namespace rtloop
