@@ -44,7 +44,10 @@ class CalcBlock final : public Block {
         for (std::size_t letter = 0; letter < letters; ++letter) {
             controlled_ |= graph.isControlled(inputs_[letter]) ? Expression::Letters{1} << letter : 0;
             steered_ |= graph.isGuided(inputs_[letter]) ? Expression::Letters{1} << letter : 0;
+            if (inputs_[letter].wired() && graph.isConstant(inputs_[letter]))
+                coefficients_ |= Expression::Letters{1} << letter;
         }
+        coefficients_ = controlled_ == 0 ? 0 : coefficients_;
         isWatched_ = graph.isWatched(out_);
         leads_ = graph.commands(out_) && controlled_ == 0;
     }
@@ -58,6 +61,8 @@ class CalcBlock final : public Block {
             load(state, i);
             const bool runs =
                 RTLOOP_USUALLY(!expression.remembers() || (cycle.enabled && hasStarted_[i])) || start(state, i, cycle);
+            if (coefficients_ != 0)
+                watchCoefficients(state, i, cycle);
             if (RTLOOP_RARELY(mayBeMarked))
                 mark(state, i);
             expression.evaluate(state);
@@ -74,6 +79,21 @@ class CalcBlock final : public Block {
                 memories_[i].result = state.result; // for a later expression with VAL
             }
         }
+    }
+
+    /// A number that scales what a controller gives is a gain. One that is only added to it acts as an offset does.
+    void watchCoefficients(const CalcState& state, std::size_t i, const Cycle& cycle) noexcept {
+        const Expression::Letters watched = coefficients_ & expression_->inputs & ~expression_->remembered;
+        bool hasChanged = false;
+        for (Expression::Letters left = watched; left != 0; left &= left - 1)
+            hasChanged |= memories_[i].variables[__builtin_ctzl(left)] != state.variables[__builtin_ctzl(left)];
+        if (RTLOOP_USUALLY(!hasChanged))
+            return;
+        CalcState before = state;
+        for (Expression::Letters left = watched; left != 0; left &= left - 1)
+            std::swap(before.variables[__builtin_ctzl(left)], memories_[i].variables[__builtin_ctzl(left)]);
+        for (Expression::Letters left = controlled_ & expression_->inputs; cycle.enabled && left != 0; left &= left - 1)
+            out_.mark(i, changesSlope(*expression_, before, state, __builtin_ctzl(left)) ? Mark::jump : 0);
     }
 
     bool isMemoryFinite(const CalcState& state) const noexcept {
@@ -155,7 +175,7 @@ class CalcBlock final : public Block {
     Output out_;
     OutputSpec* outSpec_ = nullptr;
     WhileDisabled whileDisabled_ = WhileDisabled::Auto;
-    Expression::Letters wired_ = 0, controlled_ = 0, steered_ = 0;
+    Expression::Letters wired_ = 0, controlled_ = 0, steered_ = 0, coefficients_ = 0;
     bool isWatched_ = false;
     /// It works a command out from measurements, so its memory may be a controller's.
     bool leads_ = false;

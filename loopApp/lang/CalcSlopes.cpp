@@ -1,5 +1,7 @@
 #include "CalcSlopes.h"
 
+#include <utility>
+
 namespace rtloop {
 namespace {
 
@@ -16,6 +18,7 @@ public:
 
     /// The nearest of the distances on this side at which the result differs, or 0 if there is none.
     double firstChange(double side) const noexcept {
+        // NOLINTNEXTLINE(bugprone-float-loop-counter): a geometric series
         for (double distance = nearest * scale; distance < farthest * std::max(scale, 1.0); distance *= growth)
             if (const double change = changeAt(side * distance); change != 0 && !std::isnan(change))
                 return side * distance;
@@ -78,6 +81,15 @@ void addEdgeBetween(const Expression& expression, CalcState state, std::size_t l
         term.highest = there.highest;
 }
 
+bool changesSlope(const Expression& expression, const CalcState& before, const CalcState& now,
+                  std::size_t letter) noexcept {
+    const Probe probe(expression, now, letter);
+    const double distance = 1e-3 * std::max(probe.scale, 1.0);
+    const double change = probe.changeAt(distance);
+    return change != 0 &&
+           std::fabs(change - Probe(expression, before, letter).changeAt(distance)) > 1e-6 * std::fabs(change);
+}
+
 Marks marksFrom(const Expression& expression, const CalcState& state, std::size_t letter, Marks marks) noexcept {
     const Probe probe(expression, state, letter);
     Marks result = 0;
@@ -87,6 +99,7 @@ Marks marksFrom(const Expression& expression, const CalcState& state, std::size_
     const double likelier = marks & Mark::high ? 1 : -1;
     for (const double side : {likelier, -likelier}) {
         const bool isPossible = marks & ((side > 0 ? Mark::high : Mark::low) | Mark::eitherWay);
+        // NOLINTNEXTLINE(bugprone-float-loop-counter): a geometric series
         for (double distance = 1e-4 * probe.scale; isPossible && distance < farthest * std::max(probe.scale, 1.0);
              distance *= growth * growth) {
             const double change = probe.changeAt(side * distance);

@@ -15,6 +15,11 @@ void describeInput(const Expression& expression, const CalcState& state, std::si
 void addEdgeBetween(const Expression& expression, CalcState state, std::size_t letter, double present,
                     Relation::Term& term) noexcept;
 
+/// Whether the slope to this input differs between the two. One that has become 0 does not count: a limit or a
+/// constant has taken over, and must act at once.
+bool changesSlope(const Expression& expression, const CalcState& before, const CalcState& now,
+                  std::size_t letter) noexcept;
+
 /// The status that the result gets from this input's. It is 0 if the input makes no difference.
 Marks marksFrom(const Expression& expression, const CalcState& state, std::size_t letter, Marks marks) noexcept;
 

@@ -97,7 +97,7 @@ ExpressionUse::Part ExpressionUse::parse(const std::string& text) {
         const std::size_t colon = colonOf(top, question);
         part.kind = Part::Kind::Choice;
         texts = {text.substr(0, question), text.substr(question + 1, colon - question - 1), text.substr(colon + 1)};
-    } else if (hasOperator(text, "||", {"|", "or"})) {
+    } else if (hasOperator(text, "||", {"|", "or"})) { // NOLINT(bugprone-branch-clone): the order matters
         return parsePlain(text);
     } else if (top.find("||") != nowhere) {
         part.kind = Part::Kind::Any;

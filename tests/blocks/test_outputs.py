@@ -162,3 +162,25 @@ def test_a_dropped_permit_cuts_an_output_that_is_fading(driver):
     loop.write("w.select", 1)
     assert_close(loop.hold([6, 0], 26)[-1], 3, 1e-9)
     assert_close(loop.hold([6, 2], 3), 0)
+
+
+@pytest.mark.parametrize("b", ["1", "k.out"])
+@pytest.mark.parametrize(("expr", "expected"), [("A*B", 2), ("A+B", 1.5), ("MIN(A,3*B)", 1.5), ("B>0.7?A:2*A", 2)])
+def test_a_number_in_calc_is_bumpless_if_it_is_a_gain_and_acts_at_once_if_not(driver, b, expr, expected):
+    nodes = ["ctl pid in=daq.ai ki=100", "k const value=1", f"x calc a=ctl.out b={b} expr={expr}"]
+    loop = driver.loop(*nodes, daq="outputs=1 ao0=x.out ao0.safe=2")
+    assert_close(loop.hold(0, 10), 2, 1e-6)
+    loop.write("x.b" if b == "1" else "k.value", 0.5)
+    assert_close(loop.hold(0, 200), expected, 1e-6)
+
+
+@pytest.mark.parametrize("law", ["kp=1 ki=10 mode=manual manual=5", "kp=1 setpoint=5"])
+def test_ramp_limits_the_approach_of_a_pid_that_fades_to_its_value(driver, law):
+    loop = driver.loop(f"ctl pid in=daq.ai {law}", daq="outputs=1 ao0=ctl.out ao0.ramp=20")
+    for _ in range(2):
+        written = loop.hold(0, 400)
+        assert largest_step([0, *written]) <= 0.02 + 1e-9
+        assert_close(written[-1], 5, 1e-9)
+        loop.enable(False)
+        loop.hold(0, 300)
+        loop.enable()

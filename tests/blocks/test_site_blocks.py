@@ -94,3 +94,13 @@ def test_a_rail_that_a_block_in_c_marks_stops_a_controller_and_trips_an_interloc
     loop = driver.loop(*nodes, "guard interlock in=amp.out high=3 persistence=4", daq=OUTPUT)
     assert_close(loop.run([1, 1, 5, 5, 5, 1, 5, 5, 5, 5], "daq.ao"), [2, 2.1, 2.1, 2.1, 2.1, 2.2, 2.2, 2.2, 2.2, 2])
     assert "at a rail" in loop.fault
+
+
+@pytest.mark.parametrize("kind", ["cOpaque", "cppOpaque", "cSloped"])
+def test_a_parameter_that_may_be_a_gain_causes_no_step(driver, kind):
+    loop = driver.loop("ctl pid in=daq.ai ki=100", f"x {kind} in=ctl.out gain=2", daq="outputs=1 ao0=x.out")
+    loop.hold(-1, 10)
+    before = loop.hold(0, 200)[-1]
+    assert before > 1
+    loop.write("x.gain", 4)
+    assert largest_step([before, *loop.hold(0, 200)]) <= before / 100 + 1e-9

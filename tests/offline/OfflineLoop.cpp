@@ -107,7 +107,7 @@ void OfflineLoop::cycle(std::uint64_t missed) {
     if (heapCalls != before)
         throw Broken{0, "a cycle used the heap"};
     const std::size_t bytes = main_.program->signalCount() * sizeof(double);
-    if (twinCycles_ > 0 && twinCycles_-- > 0 &&
+    if (std::exchange(twinCycles_, std::max(twinCycles_ - 1, 0)) > 0 &&
         std::memcmp(main_.program->signals().values, twin_.program->signals().values, bytes) != 0)
         throw Broken{0, "a program restored from its state went another way"};
     checkOutputs(written_);

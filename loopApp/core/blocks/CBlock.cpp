@@ -64,7 +64,8 @@ private:
             if (parameter.min != 0 || parameter.max != 0)
                 spec.range(parameter.min, parameter.max);
             withContext(std::string("the default of ") + parameter.name, [&] { spec.check(spec.initial()); });
-            node.parameter(parameters_.emplace_back(), parameter.name, spec, orEmpty(parameter.help));
+            parameterSpecs_.push_back(
+                &node.parameter(parameters_.emplace_back(), parameter.name, spec, orEmpty(parameter.help)));
         }
         node.derive(numbers_, [this](const Values& values) { return checkedNumbers(values); });
     }
@@ -147,6 +148,10 @@ private:
     void fitIn(const Surroundings& graph, Setup&) override {
         for (std::size_t port = 1; port < inputs_.size(); ++port)
             hasOtherControl_ |= graph.isControlled(inputs_[port].input);
+        // C cannot say which parameters are gains.
+        const auto isControlled = [&](const InputPort& port) { return graph.isControlled(port.input); };
+        for (ParameterSpec* parameter : parameterSpecs_)
+            parameter->isBumpless = !definition_.shift && std::any_of(inputs_.begin(), inputs_.end(), isControlled);
     }
 
     void shift(const Output&, std::size_t index, double amount, Shift) noexcept override {
@@ -164,6 +169,7 @@ private:
     std::deque<InputPort> inputs_;
     std::deque<Output> outputs_;
     std::deque<Parameter> parameters_;
+    std::vector<ParameterSpec*> parameterSpecs_;
     Derived<std::vector<double>> numbers_;
     std::vector<const double*> in_;
     std::vector<double*> out_;

@@ -46,8 +46,8 @@ public:
     const double* of(const Input& in) noexcept {
         if (copies_.empty())
             return in.data();
-        if (in.wired() && std::memcmp(in.data(), copies_.data(), sizeof(double)) !=
-                              0) // NOLINT(bugprone-suspicious-memory-comparison): NaN too
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): NaN too
+        if (in.wired() && std::memcmp(in.data(), copies_.data(), sizeof(double)) != 0)
             std::fill(copies_.begin(), copies_.end(), in.value());
         return copies_.data();
     }

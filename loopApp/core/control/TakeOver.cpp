@@ -289,6 +289,11 @@ bool TakeOver::solve(const Circuit& circuit) noexcept {
             solveStage(stage);
     }
     const bool isDone = !ranOut_ || ++circuit.state->attempts == mostAttempts;
+    // A controller that does not integrate only starts at the output, and then fades to its own value.
+    bool isAnyFading = false;
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        isAnyFading |=
+            model_[place].isController && model_[place].control.rate == 0 && model_.element(place).state->isLive;
     for (const End& end : circuit.ends) {
         if (!end.actuator)
             continue;
@@ -301,7 +306,7 @@ bool TakeOver::solve(const Circuit& circuit) noexcept {
         Actuator::Transfer& transfer = *actuator.transfer;
         const bool mayFade = transfer.holds || (way & RestModel::guided);
         transfer.holds &= !isDone;
-        transfer.approaches &= !meets;
+        transfer.approaches &= !meets || isAnyFading;
         transfer.from = *actuator.written;
         transfer.share = mayFade && !meets && !isCut && actuator.canBeHeld() && actuator.fade > 0 ? 1 : 0;
     }

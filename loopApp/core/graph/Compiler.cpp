@@ -26,8 +26,8 @@ std::unique_ptr<Program> compile(const LoopSpec& spec) {
             compiler->append(node);
         });
     }
-    return compiler->finish(Program::Purpose::Offline,
-                            std::move(mistakes)); // NOLINT(bugprone-unchecked-optional-access)
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): without it, there was a mistake to refuse
+    return compiler->finish(Program::Purpose::Offline, std::move(mistakes));
 }
 
 Compiler::Compiler(const std::string& name, const std::string& options, Check check)

@@ -17,6 +17,18 @@ std::shared_ptr<const NodeValues> firstValuesOf(const NodeEntry& node) {
     return derive(node, std::move(values), firstGeneration);
 }
 
+/// Behind a controller, any parameter of a block that does not say may be a gain.
+void assumeGains(Declaration& block, const Topology& topology) {
+    const auto isSilent = [](const OutputSpec& output) {
+        return output.flow == OutputSpec::Flow::Unknown && !output.isControl;
+    };
+    const auto isControlled = [&](const InputSpec& input) { return topology.isControlled(*input.input); };
+    if (std::any_of(block.outputs.begin(), block.outputs.end(), isSilent) &&
+        std::any_of(block.inputs.begin(), block.inputs.end(), isControlled))
+        for (ParameterSpec& parameter : block.parameters)
+            parameter.isBumpless |= !parameter.isButton;
+}
+
 } // namespace
 
 Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, NodeEntries nodes, Purpose purpose,
@@ -55,6 +67,8 @@ Topology Program::wire(Mistakes& mistakes) {
         entry->node->gate_ = &gate_;
         if (Setup setup = wiring_.setupOf(*entry); entry->block())
             mistakes.attempt(entry->name(), [&] { entry->block()->fitIn(topology, setup); });
+        if (entry->block())
+            assumeGains(entry->declaration, topology);
         const auto& outputs = entry->declaration.outputs;
         varies_.push_back(std::any_of(outputs.begin(), outputs.end(), [&](const OutputSpec& output) {
             return !topology.isConstant(output.output->offset(), output.output->size());

@@ -11,7 +11,8 @@ std::string nodePart(const std::string& signal) {
 
 void requireWidth(std::size_t width, std::size_t wanted) {
     if (width != wanted)
-        throw Error("it has " + std::to_string(width) + " elements, and " + std::to_string(wanted) + " are needed");
+        throw Error("it has " + std::to_string(width) + " elements, and " + std::to_string(wanted) +
+                    (wanted == 1 ? " is needed" : " are needed"));
 }
 
 } // namespace
