@@ -99,9 +99,9 @@ Marks marksFrom(const Expression& expression, const CalcState& state, std::size_
     const double likelier = marks & Mark::high ? 1 : -1;
     for (const double side : {likelier, -likelier}) {
         const bool isPossible = marks & ((side > 0 ? Mark::high : Mark::low) | Mark::eitherWay);
+        const double end = isPossible ? farthest * std::max(probe.scale, 1.0) : 0;
         // NOLINTNEXTLINE(bugprone-float-loop-counter): a geometric series
-        for (double distance = 1e-4 * probe.scale; isPossible && distance < farthest * std::max(probe.scale, 1.0);
-             distance *= growth * growth) {
+        for (double distance = 1e-4 * probe.scale; distance < end; distance *= growth * growth) {
             const double change = probe.changeAt(side * distance);
             const Marks own = change > 0 ? Mark::high : change < 0 ? Mark::low : 0;
             // The nearest change gives the likelier side.
