@@ -68,7 +68,7 @@ void badWiringIsRefused() {
     refuses("elements 0 to 3", "", "in=daq.ai4");
     refuses("not a slice", "", "in=daq.ai[3:1]");
     refuses("node.name", "", "in=ai0");
-    refuses("it has 4 elements, and 1 are needed", "ao0=a.out", "in=daq.ai");
+    refuses("it has 4 elements, and 1 is needed", "ao0=a.out", "in=daq.ai");
     refuses("it has 1 elements, and 2 are needed", "ao=a.out", "in=daq.ai0");
     refuses("elements 0 to 1", "ao2=a.out", "in=0");
     refuses("in= is required", "", "gain=2");
