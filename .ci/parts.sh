@@ -19,6 +19,7 @@ finish() {
     fi
 }
 trap finish EXIT
+trap "exit 1" INT TERM
 
 # Ends the function that side_by_side is running. The others carry on.
 fail() {
