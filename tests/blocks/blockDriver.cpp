@@ -151,6 +151,11 @@ void* operator new(std::size_t bytes) {
     throw std::bad_alloc();
 }
 
+// A sanitizer's own would not match the delete below.
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+    return operator new(bytes);
+}
+
 void operator delete(void* memory) noexcept {
     ++heapCalls;
     std::free(memory);
