@@ -70,6 +70,7 @@ def test_a_slow_filter_hardly_ever_delays_the_way_out_of_a_limit(counts):
     assert counts["slow ways out"] <= max(counts["saturations"] / 200, 3)
 
 
+@pytest.mark.skipif(bool(sanitizers()), reason="it tests the rules' own checks, which the plain build does")
 @pytest.mark.parametrize(
     ("flaw", "rule"),
     [

@@ -9,8 +9,6 @@ namespace rtloop {
 
 class Parameter {
 public:
-    Parameter() noexcept : index_(0), written_(0) {}
-
     operator double() const noexcept { return number_; }
     bool on() const noexcept { return number_ != 0; }
     template <typename Enum>
@@ -22,7 +20,7 @@ public:
     /// For declare() and prepare(): the value from the startup script.
     const Value& value() const noexcept { return *value_; }
     /// True in the first cycle after a write, even of the value that it had.
-    bool written() const noexcept { return written_ != 0; }
+    bool written() const noexcept { return written_; }
     /// Its place among the node's parameters.
     std::size_t index() const noexcept { return index_; }
 
@@ -41,8 +39,9 @@ private:
     const Value* value_ = nullptr;
     std::uint16_t writes_ = 0;
     std::uint16_t changes_ = 0;
-    std::uint32_t index_ : 31;
-    std::uint32_t written_ : 1;
+    bool written_ = false;
+    /// Other threads read it, so it shares no bit field with what the loop writes.
+    std::uint32_t index_ = 0;
 };
 
 /// A PV that asks a node to do something once. Hold does not delay it.
