@@ -88,11 +88,7 @@ void HostedLoop::start() {
     }
     loop_->startDevices();
 
-    // Above the loop, so that it still runs where a block that hangs has taken the only CPU.
-    const unsigned watchdogPriority = std::min(thread->wantedPriority() + 2, 99);
-    watchdog_ = std::make_unique<PeriodicThread>("watch-" + name(), watchdogPriority,
-                                                 std::min(options.timeout / 4, 100 * millisecond), thread->cpu(),
-                                                 [this] { loop_->supervisor().watch(MonotonicClock::now()); });
+    watchdog_ = std::make_unique<Watchdog>(*loop_, *thread);
     if (options.blockIdleStates && options.realtime != RealtimeNeed::Off)
         idleStateBlock_ = std::make_unique<mcore::IdleStateBlock>();
     port_.realtimeCpu = thread->cpu();
@@ -142,52 +138,16 @@ void HostedLoop::suspend(const std::string& reason) {
 }
 
 void HostedLoop::awaitSafeOutputs() {
-    if (!thread_)
-        return;
-    isStuck_ = !loop_->supervisor().waitUntilSettled();
-    if (isStuck_) {
-        printMessage("loop " + name() + ": ERROR: its thread does not respond, and has not made the outputs safe");
-        return;
-    }
-    for (const Device& device : loop_->runner().devices())
-        if (!device.tookLastWrite())
-            printMessage("loop " + name() + ": ERROR: " + device.io().name() +
-                         " has failed, and its outputs may not be safe");
-}
-
-/// The last resort of a process that is about to end. Each device gets a thread, since one may be what hangs.
-void HostedLoop::writeSafeForStuckThread() {
-    static constexpr Nanos step = 10 * millisecond;
-    struct Attempt {
-        Event progress;
-        std::atomic<bool> done{false};
-    };
-    for (Device& device : loop_->runner().devices()) {
-        auto* const attempt = new Attempt; // with its thread, it may never be finished with
-        new Thread("safe-" + name(), epicsThreadPriorityMax, [&device, attempt] {
-            do {
-                device.goSafe(toSeconds(step));
-                attempt->done = device.settled();
-                attempt->progress.signal();
-                MonotonicClock::sleepUntil(MonotonicClock::now() + step);
-            } while (!attempt->done);
-        });
-        while (attempt->progress.wait(second) && !attempt->done) {
-        }
-        printMessage("loop " + name() + ": " + device.io().name() +
-                     (attempt->done && device.tookLastWrite() ? " was made safe from another thread"
-                                                              : " could not be made safe"));
-    }
+    if (watchdog_)
+        watchdog_->awaitSafeOutputs();
 }
 
 void HostedLoop::stop() {
-    watchdog_.reset();
+    const bool isStuck = watchdog_ && !watchdog_->stop();
     const Lock lock(mutex_);
     realtime_.reset();
     idleStateBlock_.reset();
-    if (isStuck_) {
-        writeSafeForStuckThread();
-    } else {
+    if (!isStuck) {
         thread_.reset();
         if (loop_)
             loop_->closeDevices();

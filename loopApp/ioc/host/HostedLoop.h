@@ -7,6 +7,7 @@
 #include "NodePvs.h"
 #include "Port.h"
 #include "RealtimeCheck.h"
+#include "Watchdog.h"
 
 namespace rtloop {
 
@@ -49,7 +50,6 @@ private:
     Loop& configurable();
     Nanos update();
     void updateInhibit();
-    void writeSafeForStuckThread();
 
     Port& port_;
     std::string whyInvalid_;
@@ -62,8 +62,7 @@ private:
     std::unique_ptr<LoopThread> thread_;
     std::unique_ptr<RealtimeCheck> realtime_;
     std::unique_ptr<mcore::IdleStateBlock> idleStateBlock_;
-    std::unique_ptr<PeriodicThread> watchdog_;
-    bool isStuck_ = false;
+    std::unique_ptr<Watchdog> watchdog_;
 
     /// Between the publisher and whoever pauses or stops the loop.
     Mutex mutex_;
