@@ -27,7 +27,7 @@ class PermitBlock final : public Block {
         node.output(checked_, "checked", "The last shot that was checked");
         node.output(peak_, "peak", "Largest magnitude in the waveform");
         node.output(loss_, "loss", "upstream - downstream");
-        node.output(keepAlive_, "keepAlive", "A square wave between 0 and 1").logic();
+        node.output(keepAlive_, "keepAlive", "A square wave between 0 and 1").heartbeat();
         rate_ = node.rate();
         for (InputSpec& input : node.inputs)
             input.serves(InputSpec::Role::Watched);

@@ -151,6 +151,16 @@ void Declaration::finish() {
     options.refuseUnknown();
 }
 
+void Declaration::cutWires() {
+    for (InputSpec& input : inputs) {
+        if (input.source.empty())
+            continue;
+        input.source.clear();
+        addParameter(constants_.emplace_back(), input.name, Spec::number(), Value::of(double{NAN}), input.help);
+        input.parameter = &constants_.back();
+    }
+}
+
 void Declaration::refuseMissing() const {
     options.refuseMissing();
     for (const InputSpec& input : inputs)

@@ -15,7 +15,7 @@ class ReplayIo final : public Io, public LoopPart, private CycleSource {
                               "Nodes that take their parameters from this IOC and not the capture, separated by commas")
                       .text;
         speed_ = node.option("speed", Spec::integer(1).range(1, 1000), "Cycles to replay at each tick").integer();
-        node.canTrigger = true;
+        node.canTrigger = node.needsTheIoc = true;
         node.whyNoReplay = "it was taken from a replay";
         period_ = node.loop.rate > 0 ? node.loop.period() : millisecond;
         if (file_.empty())

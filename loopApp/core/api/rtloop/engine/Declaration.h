@@ -120,6 +120,11 @@ struct OutputSpec {
         isLogic = true;
         return flows(Flow::None);
     }
+    /// Its edges keep a hardware watchdog content, so only the loop may make one. A guardian leaves it alone.
+    OutputSpec& heartbeat() {
+        isHeartbeat = true;
+        return logic();
+    }
     /// It is constant as long as the inputs are.
     OutputSpec& timeless() {
         isTimeless = true;
@@ -172,6 +177,7 @@ struct OutputSpec {
     bool isControl = false;
     bool isEased = false;
     bool isLogic = false;
+    bool isHeartbeat = false;
     bool isTimeless = false;
     bool isSelfMarked = false;
 };
@@ -257,6 +263,8 @@ public:
     /// For the engine: reads the inputs' options, and refuses those that nobody read.
     void finish();
     void refuseMissing() const;
+    /// For a device that is used without its loop: each input that is wired to a signal becomes NaN.
+    void cutWires();
 
     const LoopOptions& loop;
     const std::string name;
@@ -270,6 +278,8 @@ public:
     std::string whyNoReplay;
     /// It can reach the machine by itself, though it is no device.
     bool actsOutside = false;
+    /// A device whose outputs end with the IOC's process, or need its threads. It gets no guardian.
+    bool needsTheIoc = false;
 
     // The engine reads these.
     std::deque<InputSpec> inputs;

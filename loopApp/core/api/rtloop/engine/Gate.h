@@ -27,6 +27,22 @@ public:
         latch_.store(Latch::Set, std::memory_order_release);
     }
 
+    /// For a guardian, which shares this object but not the text of its cause. Returns whether the gate was open.
+    bool tripFromOutside() noexcept {
+        Latch clear = Latch::Clear;
+        return latch_.compare_exchange_strong(clear, Latch::Unexplained) && enabled_.load();
+    }
+
+    /// Gives such a trip its cause, if there has been one.
+    template <typename... Parts>
+    void explain(const Parts&... cause) noexcept {
+        Latch unexplained = Latch::Unexplained;
+        if (!latch_.compare_exchange_strong(unexplained, Latch::Writing))
+            return;
+        cause_->assign(cause...);
+        latch_.store(Latch::Set, std::memory_order_release);
+    }
+
     // The rest is for the Supervisor, under its lock.
 
     void setEnabled(bool enabled) noexcept { enabled_.store(enabled); }
@@ -46,7 +62,7 @@ public:
     }
 
 private:
-    enum class Latch { Clear, Writing, Set };
+    enum class Latch { Clear, Unexplained, Writing, Set };
 
     std::atomic<Latch> latch_{Latch::Clear};
     std::atomic<bool> enabled_{false};

@@ -34,6 +34,7 @@ struct LoopOptions {
     Nanos timeout = second;
     RealtimeNeed realtime = RealtimeNeed::Preferred;
     bool blockIdleStates = true;
+    bool hasGuardian = true;
 };
 
 } // namespace rtloop
