@@ -1,4 +1,4 @@
-"""Devices and blocks that fail, throw or hang in mid-run, as the boards see it."""
+"""Devices and blocks that fail or throw in mid-run, as the boards see it."""
 
 import signal
 
@@ -6,11 +6,9 @@ import pytest
 
 from harness import copying
 from harness.board import Board
-from harness.client import INVALID
 from harness.copying import DRIVEN, SAFE
 from harness.waiting import wait_until
 
-WATCHFUL = "rate=200Hz timeout=700ms"
 THROW, THROW_A_NUMBER = 5, 6
 
 
@@ -20,15 +18,15 @@ def other(tmp_path):
 
 
 @pytest.fixture
-def start(start_ioc, board, other, tmp_path):
+def start(start_ioc, board, other):
     """The board's input goes to its own output, and then to the other board's."""
 
-    def start(loop="rate=200Hz timeout=60s", output="", trouble=""):
+    def start(output=""):
         nodes = f"""
             loopAddIo fb other board "file={other.path} ao0=daq.ai0 ao0.safe={SAFE}"
-            loopAddBlock fb bad trouble "hangsWhile={tmp_path}/hang {trouble}"
+            loopAddBlock fb bad trouble
             """
-        ioc = start_ioc(copying.script(board, loop, output, nodes))
+        ioc = start_ioc(copying.script(board, output=output, nodes=nodes))
         other.expect_output(DRIVEN)
         return ioc
 
@@ -64,45 +62,6 @@ def test_a_board_that_refuses_writes_does_not_keep_the_other_from_going_safe(sta
     ioc.send("exit")
     assert (ioc.wait_for_exit(), board.output) == (0, DRIVEN)
     assert "daq has failed, and its outputs may not be safe" in ioc.output
-
-
-@pytest.mark.parametrize("call", ["read", "write"])
-def test_after_a_device_has_blocked_only_safe_values_are_written(start, board, other, call):
-    ioc = start(WATCHFUL)
-    setattr(board, f"hangs_in_{call}", 1)
-    ioc.wait_for("State", "Stalled")
-    ioc.wait_for_severity("other:ai0", INVALID)
-    ioc.put("ClearFault", 1)
-    ioc.wait_for_text("LastError", "cycles have not resumed")
-    assert (board.output, other.output) == (DRIVEN, DRIVEN)
-
-    board.input, other.highest = DRIVEN + 1, -10
-    setattr(board, f"hangs_in_{call}", 0)
-    ioc.wait_for("State", "Fault")
-    board.expect_output(SAFE)
-    other.expect_output(SAFE)
-    assert (board.highest, other.highest) == (DRIVEN, SAFE)
-
-
-def test_a_device_that_blocks_for_good_lets_the_ioc_end_with_the_other_safe(start, board, other):
-    ioc = start()
-    board.hangs_in_write = 1
-    wait_until(lambda: board.is_hanging, "the write to block")
-    ioc.process.terminate()
-    assert (ioc.wait_for_exit(), board.output, other.output) == (-signal.SIGTERM, DRIVEN, SAFE)
-    assert "daq could not be made safe" in ioc.output and "other was made safe" in ioc.output
-
-
-@pytest.mark.realtime
-def test_a_block_that_spins_at_real_time_priority_is_noticed(start, board, other, tmp_path):
-    ioc = start(f"{WATCHFUL} cpu=$(CPU) priority=1", trouble="spins=1")
-    (tmp_path / "hang").touch()
-    try:
-        ioc.wait_for("State", "Stalled")
-    finally:
-        (tmp_path / "hang").unlink()
-    board.expect_output(SAFE)
-    other.expect_output(SAFE)
 
 
 def test_clear_fault_does_not_cut_the_ramp_of_a_failed_device_short(start, board):

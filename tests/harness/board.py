@@ -45,6 +45,14 @@ class Board(SharedFile):
             "throws_in_read",
             "highest",
             "writes",
+            "hangs_in_mark",
+            "hangs_in_wait",
+            "hangs_in_after_cycle",
+            "hangs_in_start",
+            "spins",
+            "overlaps",
+            "largest_rise",
+            "trim",
         )
     )
 

@@ -14,12 +14,27 @@ class BoardIo final : public Io {
         volatile double input, output, largestFall, isBroken, clockPeriod, marker, unmarkedWrites;
         volatile double refusesWrites, hangsInOpen, opens;
         volatile double hangsInRead, hangsInWrite, isHanging, throwsInRead, highest, writes;
+        volatile double hangsInMark, hangsInWait, hangsInAfterCycle, hangsInStart, spins, overlaps, largestRise, trim;
+    };
+
+    /// Counts the calls that begin while another is under way.
+    class Call {
+    public:
+        explicit Call(BoardIo& board) : calls_(board.calls_) {
+            if (calls_.fetch_add(1, std::memory_order_relaxed) != 0)
+                board.pins_->overlaps = board.pins_->overlaps + 1;
+        }
+        ~Call() { calls_.fetch_sub(1, std::memory_order_relaxed); }
+
+    private:
+        std::atomic<int>& calls_;
     };
 
     void declare(Declaration& node) override {
         path_ = node.option("file", Spec::text().required(), "").text;
         readsBack_ = node.option("readsBack", Spec::flag(), "").flag();
-        node.hasMarker = node.canTrigger = true;
+        node.parameter(trim_, "trim", Spec::number(0), "Shown on a pin");
+        node.hasMarker = node.canTrigger = node.wantsAfterCycle = true;
         ai_.declare(node, "ai", 1, "V", "Input");
         ao_.declare(node, "ao", 1, "V", "Output");
     }
@@ -30,6 +45,7 @@ class BoardIo final : public Io {
             pins_ = static_cast<Pins*>(mmap(nullptr, sizeof(Pins), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
             ::close(file);
         }
+        const Call call(*this);
         pins_->opens = pins_->opens + 1;
         hangWhile(pins_->hangsInOpen);
         if (pins_->isBroken != 0)
@@ -38,21 +54,45 @@ class BoardIo final : public Io {
             ao_.assume(0, pins_->output);
     }
 
+    void start() override {
+        const Call call(*this);
+        hangWhile(pins_->hangsInStart);
+    }
+
+    void close() noexcept override {
+        if (pins_)
+            const Call call(*this);
+    }
+
+    void parametersChanged() noexcept override {
+        const Call call(*this);
+        pins_->trim = trim_;
+    }
+
+    void afterCycle(const Cycle&) noexcept override {
+        const Call call(*this);
+        hangWhile(pins_->hangsInAfterCycle);
+    }
+
     void hangWhile(const volatile double& asked) {
         while (asked != 0) {
             pins_->isHanging = 1;
-            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+            if (pins_->spins == 0)
+                MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
         }
     }
 
     /// A clock that gives no time for its ticks.
     Waited waitForTick(Nanos timeout, Tick&) override {
+        const Call call(*this);
+        hangWhile(pins_->hangsInWait);
         const Nanos period = toNanos(pins_->clockPeriod);
         MonotonicClock::sleepUntil(MonotonicClock::now() + (period > 0 ? period : timeout));
         return period > 0 ? Waited::Tick : Waited::TimedOut;
     }
 
     bool read(const Cycle&) override {
+        const Call call(*this);
         hangWhile(pins_->hangsInRead);
         if (pins_->throwsInRead != 0)
             throw std::runtime_error("the driver threw");
@@ -62,6 +102,7 @@ class BoardIo final : public Io {
     }
 
     bool write() override {
+        const Call call(*this);
         hangWhile(pins_->hangsInWrite);
         if (pins_->refusesWrites != 0)
             return fail("the board refuses writes");
@@ -69,6 +110,7 @@ class BoardIo final : public Io {
             pins_->unmarkedWrites = pins_->unmarkedWrites + 1;
         isInCycle_ = false;
         pins_->largestFall = std::fmax(pins_->largestFall, pins_->output - ao_[0]);
+        pins_->largestRise = std::fmax(pins_->largestRise, ao_[0] - pins_->output);
         pins_->output = std::isnan(ao_[0]) ? pins_->output : ao_[0];
         pins_->highest = std::fmax(pins_->highest, ao_[0]);
         pins_->writes = pins_->writes + 1;
@@ -76,6 +118,8 @@ class BoardIo final : public Io {
     }
 
     bool mark(bool high) override {
+        const Call call(*this);
+        hangWhile(pins_->hangsInMark);
         pins_->marker = high ? 1 : 0;
         return true;
     }
@@ -84,6 +128,8 @@ class BoardIo final : public Io {
     Pins* pins_ = nullptr;
     bool readsBack_ = false;
     bool isInCycle_ = false;
+    std::atomic<int> calls_{0};
+    Parameter trim_;
     Sensors ai_;
     Actuators ao_;
 };

@@ -14,59 +14,108 @@ Device::Device(NodeEntry& entry) : io_(*entry.io()), declaration_(entry.declarat
 
 Io::Waited Device::waitForTick(Tick& tick) noexcept {
     Io::Waited waited = Io::Waited::Failed;
-    if (works())
+    if (RTLOOP_USUALLY(enterUnless(taken | failed)))
         attempt([&] { return (waited = io_.waitForTick(longestWait, tick)) != Io::Waited::Failed; });
+    else
+        invalidateInputs();
+    leave();
     return waited;
 }
 
-bool Device::retreat(const CycleVector<Actuator*>& actuators, double seconds) noexcept {
-    bool arrived = true;
-    for (Actuator* actuator : actuators)
-        arrived &= actuator->retreat(seconds);
-    return arrived;
+bool Device::beginDriving(double seconds) noexcept {
+    isOnlyDriven_ = true;
+    for (Actuator* actuator : idle_)
+        isOnlyDriven_ &= actuator->retreat(seconds);
+    settled_.store(false, std::memory_order_relaxed);
+    const bool wrote = write();
+    wrote_.store(wrote, std::memory_order_relaxed);
+    return wrote;
 }
 
-void Device::goSafe(double seconds) noexcept {
-    Health health = health_.load(std::memory_order_acquire);
-    if (health == Health::Lent) {
-        wrote_.store(false, std::memory_order_relaxed);
-        return;
-    }
+template <typename Retreat>
+void Device::writeTowardsSafe(double seconds, Retreat retreat) noexcept {
+    isOnlyDriven_ = false;
     // A ramp waits while writes are refused, or the next one that is taken would be a step.
     if (!wrote_.load(std::memory_order_relaxed))
         seconds = 0;
-    idleSettled_ = retreat(idle_, seconds);
-    const bool arrived = retreat(driven_, seconds) && idleSettled_;
-    settled_ = !write() || arrived;
-    // Not in mid-ramp, since a recovery that fails ends the writes. The borrower may also have given up waiting.
-    if (health == Health::AskedFor && health_.compare_exchange_strong(health, settled_ ? Health::Lent : Health::Failed))
-        wrote_.store(!settled_, std::memory_order_relaxed);
+    bool arrived = true;
+    forEachOutput([&](Actuator& actuator) { arrived &= retreat(actuator, seconds); });
+    const bool wrote = write();
+    wrote_.store(wrote, std::memory_order_relaxed);
+    settled_.store(!wrote || arrived, std::memory_order_release);
+}
+
+void Device::goSafe(double seconds) noexcept {
+    if (enterUnless(taken | closed))
+        writeTowardsSafe(seconds, [](Actuator& actuator, double step) { return actuator.retreat(step); });
+    leave();
+}
+
+void Device::goSafeFromNonRt(double seconds) noexcept {
+    if (conditions_.load() & closed)
+        return;
+    writeTowardsSafe(seconds, [](Actuator& actuator, double step) {
+        double unseen = NAN;
+        Actuator copy = actuator;
+        copy.written = &unseen;
+        const bool arrived = copy.retreat(step);
+        actuator.present = copy.present;
+        actuator.raw = copy.raw;
+        return arrived;
+    });
 }
 
 void Device::giveUp() noexcept {
     // In this order: a ClearFault that ends meanwhile either sees the failure, or is followed by the trip.
-    Health working = Health::Working;
-    health_.compare_exchange_strong(working, Health::Failed);
+    const unsigned before = conditions_.fetch_or(failed);
     io_.trip("the device failed, and gave no reason");
+    // Only the loop thread writes signals.
+    if (!(before & taken))
+        invalidateInputs();
+}
+
+void Device::invalidateInputs() noexcept {
     for (const OutputSpec& spec : declaration_.outputs)
         if (spec.measured)
             std::fill_n(spec.output->data(), spec.output->size(), NAN);
 }
 
+void Device::close() noexcept {
+    if (!(conditions_.fetch_or(taken) & taken))
+        io_.close();
+}
+
+bool Device::takeFromNonRt() noexcept {
+    if (conditions_.fetch_or(taken) & taken)
+        return false;
+    Tenure::announceFromNonRt();
+    return true;
+}
+
 void Device::recoverFromNonRt() {
-    Health failed = Health::Failed;
-    health_.compare_exchange_strong(failed, Health::AskedFor);
-    for (const Nanos deadline = MonotonicClock::now() + 2 * second; health_.load() != Health::Lent;) {
-        if (health_.load() == Health::Failed)
+    // Not in mid-ramp, since a recovery that fails ends the writes.
+    const auto refuseInMidRamp = [this] {
+        if (!settled())
             throw Error("its outputs are still on their ramps: try again when they are safe");
-        // The request is withdrawn, or the thread would resume and write no safe values to this device.
-        Health askedFor = Health::AskedFor;
-        if (MonotonicClock::now() > deadline && health_.compare_exchange_strong(askedFor, Health::Failed))
-            throw Error("the loop thread does not respond");
-        MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+    };
+    refuseInMidRamp();
+    if (!takeFromNonRt())
+        throw Error("another thread has it");
+    try {
+        for (const Nanos deadline = MonotonicClock::now() + 2 * second; !hasLoopLeftFromNonRt();) {
+            if (MonotonicClock::now() > deadline)
+                throw Error("the loop thread's call to it has not returned");
+            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+        }
+        refuseInMidRamp();
+        wrote_.store(false);
+        conditions_.fetch_or(closed);
+        io_.recover();
+    } catch (...) {
+        giveBackFromNonRt();
+        throw;
     }
-    io_.recover();
-    health_.store(Health::Working);
+    conditions_.store(0);
 }
 
 } // namespace rtloop

@@ -3,19 +3,26 @@
 #include <atomic>
 
 #include "OutputStage.h"
+#include "Tenure.h"
 
 namespace rtloop {
 
-/// An Io as the cycle uses it: with its health, and with outputs that are driven or on their way to safety.
+/// An Io as the cycle uses it: with its health, its one owner, and outputs that are driven or on their way to safety.
+/// It is the loop thread's, unless another thread has taken it. That happens only while the gate has a fault.
 class alignas(cacheLine) Device {
 public:
     explicit Device(NodeEntry& entry);
 
-    // These are for the loop thread, or for whoever has the device before that starts and after it has ended.
+    // These are for the loop thread, or for whoever has the device before that starts and after it has ended. They
+    // leave alone a device that has been taken.
 
+    /// The inputs of a device that cannot be read are NaN.
     void read(const Cycle& cycle) noexcept {
-        if (RTLOOP_USUALLY(works()))
+        if (RTLOOP_USUALLY(enterUnless(taken | failed)))
             attempt([&] { return io_.read(cycle); });
+        else
+            invalidateInputs();
+        leave();
     }
 
     Io::Waited waitForTick(Tick& tick) noexcept;
@@ -23,37 +30,82 @@ public:
     /// The outputs that something is wired to.
     const CycleVector<Actuator*>& driven() const noexcept { return driven_; }
 
-    /// Writes what the loop has computed, within the limits. `seconds()` is the time that ramps may move on by.
+    /// Writes what the loop has computed, within the limits, if the gate is still open: a block or the previous
+    /// device may have tripped, or hung past the timeout. `seconds()` is the time that ramps may move on by.
     template <typename Seconds>
-    bool drive(OutputStage& stage, const Cycle& cycle, Seconds seconds) noexcept {
-        stage.drive(driven_, cycle);
-        if (RTLOOP_RARELY(!idleSettled_))
-            idleSettled_ = retreat(idle_, seconds());
-        settled_ = false;
-        return write();
+    bool drive(const Gate& gate, OutputStage& stage, const Cycle& cycle, Seconds seconds) noexcept {
+        tenure_.enter();
+        bool wrote = false;
+        if (RTLOOP_USUALLY(gate.isOpen())) {
+            stage.drive(driven_, cycle);
+            wrote = RTLOOP_USUALLY(isOnlyDriven_) ? write() : beginDriving(seconds());
+        }
+        leave();
+        return wrote;
     }
 
     /// Writes values that are nearer to the safe ones by `seconds` of their ramps.
     void goSafe(double seconds) noexcept;
 
     void mark(bool high) noexcept {
-        if (works())
+        if (enterUnless(taken | failed))
             attempt([&] { return io_.mark(high); });
+        leave();
     }
 
+    void afterCycle(const Cycle& cycle) noexcept {
+        if (RTLOOP_USUALLY(enterUnless(taken | closed)))
+            io_.afterCycle(cycle);
+        leave();
+    }
+
+    /// Returns whether the device is the loop thread's. It then stays so until leave(), which must follow either way.
+    bool enter() noexcept { return enterUnless(taken); }
+    void leave() noexcept { tenure_.leave(); }
+
+    /// For good, once the loop thread has ended.
+    void close() noexcept;
+
+    // These are for any thread.
+
     /// Whether no ramp is under way. The device may still have refused the values.
-    bool settled() const noexcept { return settled_; }
-    bool works() const noexcept { return health_.load(std::memory_order_acquire) == Health::Working; }
-
-    // These are for ordinary threads.
-
-    /// Borrows a failed device from the loop thread, and has it recover. Throws Error if it does not.
-    void recoverFromNonRt();
+    bool settled() const noexcept { return settled_.load(std::memory_order_acquire); }
+    bool works() const noexcept { return (conditions_.load() & failed) == 0; }
     bool tookLastWrite() const noexcept { return wrote_.load(); }
+    bool isInUseByLoop() const noexcept { return tenure_.isInside(); }
+    bool hasOutputs() const noexcept { return !driven_.empty() || !idle_.empty(); }
     Io& io() const noexcept { return io_; }
 
+    template <typename Visit>
+    void forEachOutput(Visit visit) const {
+        for (const auto* actuators : {&driven_, &idle_})
+            for (Actuator* actuator : *actuators)
+                visit(*actuator);
+    }
+
+    // These are for ordinary threads, while the gate has a fault.
+
+    /// Keeps the loop thread from starting another call. Returns false if another thread has taken the device.
+    bool takeFromNonRt() noexcept;
+    /// After takeFromNonRt(): the caller owns the device once this has been true.
+    bool hasLoopLeftFromNonRt() const noexcept { return tenure_.hasLeftFromNonRt(); }
+    /// As goSafe(), for that owner. It leaves the outputs' signals alone, since the loop thread may be reading them.
+    void goSafeFromNonRt(double seconds) noexcept;
+    void giveBackFromNonRt() noexcept { conditions_.fetch_and(~taken); }
+
+    /// Takes a failed device, has it recover, and gives it back. Throws Error if it does not recover.
+    void recoverFromNonRt();
+
 private:
-    enum class Health { Working, Failed, AskedFor, Lent };
+    static constexpr unsigned failed = 1;
+    /// Its last recovery has not succeeded, so it cannot be written.
+    static constexpr unsigned closed = 2;
+    static constexpr unsigned taken = 4;
+
+    bool enterUnless(unsigned conditions) noexcept {
+        tenure_.enter();
+        return (conditions_.load(std::memory_order_acquire) & conditions) == 0;
+    }
 
     template <typename Call>
     bool attempt(Call call) noexcept {
@@ -70,20 +122,26 @@ private:
     }
 
     bool write() noexcept {
-        const bool wrote = attempt([&] { return io_.write(); });
-        wrote_.store(wrote, std::memory_order_relaxed);
-        return wrote;
+        if (RTLOOP_USUALLY(attempt([&] { return io_.write(); })))
+            return true;
+        wrote_.store(false, std::memory_order_relaxed);
+        return false;
     }
 
-    [[gnu::cold]] static bool retreat(const CycleVector<Actuator*>& actuators, double seconds) noexcept;
-    [[gnu::cold]] void giveUp() noexcept;
+    template <typename Retreat>
+    void writeTowardsSafe(double seconds, Retreat retreat) noexcept;
+    [[gnu::cold, gnu::noinline]] bool beginDriving(double seconds) noexcept;
+    [[gnu::cold, gnu::noinline]] void giveUp() noexcept;
+    [[gnu::cold, gnu::noinline]] void invalidateInputs() noexcept;
 
     Io& io_;
     CycleVector<Actuator*> driven_;
-    std::atomic<Health> health_{Health::Working};
+    std::atomic<unsigned> conditions_{0};
+    Tenure tenure_;
+    /// The last write was the law's, and the outputs that nothing is wired to have arrived.
+    bool isOnlyDriven_ = false;
     std::atomic<bool> wrote_{false};
-    bool settled_ = false;
-    bool idleSettled_ = false;
+    std::atomic<bool> settled_{false};
     /// Outputs that nothing is wired to.
     CycleVector<Actuator*> idle_;
     Declaration& declaration_;

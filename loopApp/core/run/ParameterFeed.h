@@ -16,22 +16,35 @@ public:
         return buffer_.publish();
     }
 
-    void takeFromRt() noexcept {
-        if (RTLOOP_RARELY(buffer_.take()))
-            adopt(buffer_.taken());
+    /// Returns whether there is a new set. The nodes keep their values until adoptFromRt(), since the writer frees
+    /// none of the set that generationFromRt() names.
+    bool takeFromRt() noexcept { return buffer_.take(); }
+
+    /// Whether the set that was taken last has new values for this node.
+    bool changesFromRt(std::size_t node) const noexcept {
+        const NodeValues& values = *buffer_.taken().nodes[node];
+        return values.generation > generation_ && !values.isOnlyShown;
+    }
+
+    /// Gives the nodes that set: the devices first, and `adopted(node)` follows each.
+    template <typename Adopted>
+    void adoptFromRt(Adopted adopted) noexcept {
+        const ParameterSet& set = buffer_.taken();
+        for (const NodeKind kind : {NodeKind::Io, NodeKind::Block}) {
+            for (std::size_t node = 0; node < set.nodes.size(); ++node) {
+                if (changesFromRt(node) && program_.nodes()[node]->type.kind == kind) {
+                    program_.adopt(node, *set.nodes[node]);
+                    adopted(node);
+                }
+            }
+        }
+        generation_ = set.generation;
     }
 
     const void* polled() const noexcept { return buffer_.polled(); }
     std::uint64_t generationFromRt() const noexcept { return generation_; }
 
 private:
-    [[gnu::cold, gnu::noinline]] void adopt(const ParameterSet& set) noexcept {
-        for (std::size_t node = 0; node < set.nodes.size(); ++node)
-            if (set.nodes[node]->generation > generation_ && !set.nodes[node]->isOnlyShown)
-                program_.adopt(node, *set.nodes[node]);
-        generation_ = set.generation;
-    }
-
     TripleBuffer<ParameterSet> buffer_;
     Program& program_;
     std::uint64_t generation_;

@@ -50,7 +50,7 @@ void Runner::execute(const Tick& tick, Nanos start) noexcept {
             return runSource(tick, start);
         mark(true);
     }
-    feed_.takeFromRt();
+    takeParameters();
     // In this order: a loop that was cleared and enabled between two cycles must not run on its old state.
     const bool wasOpen = gate_.isOpen();
     if (RTLOOP_RARELY(gate_.timesCleared() != timesCleared_))
@@ -70,6 +70,27 @@ void Runner::execute(const Tick& tick, Nanos start) noexcept {
         goSafe(rampSeconds(start, cycle_.cappedDt));
 }
 
+inline void Runner::takeParameters() noexcept {
+    if (RTLOOP_RARELY(feed_.takeFromRt()))
+        adoptParameters();
+}
+
+/// A set is adopted whole, so it waits while another thread has a device that it changes.
+[[gnu::cold, gnu::noinline]] void Runner::adoptParameters() noexcept {
+    const auto leave = [this](std::size_t node) {
+        if (Device* device = deviceOfNode_[node])
+            device->leave();
+    };
+    parametersWait_ = false;
+    for (std::size_t node = 0; node < deviceOfNode_.size(); ++node)
+        if (deviceOfNode_[node] && feed_.changesFromRt(node))
+            parametersWait_ |= !deviceOfNode_[node]->enter();
+    if (!parametersWait_)
+        return feed_.adoptFromRt(leave);
+    for (std::size_t node = 0; node < deviceOfNode_.size(); ++node)
+        leave(node);
+}
+
 inline void Runner::countTicks(const Tick& tick, Nanos start) noexcept {
     cycle_.tick += 1 + tick.missed;
     cycle_.missed = tick.missed;
@@ -81,7 +102,7 @@ inline void Runner::countTicks(const Tick& tick, Nanos start) noexcept {
 }
 
 [[gnu::noinline]] void Runner::runSource(const Tick& tick, Nanos start) noexcept {
-    feed_.takeFromRt();
+    takeParameters();
     countTicks(tick, start);
     source_->runCycles();
 }
@@ -149,9 +170,8 @@ bool Runner::driveOutputs() noexcept {
     if (RTLOOP_RARELY(!cycle_.enabled) || RTLOOP_RARELY(!stage.check()))
         return false;
     const auto seconds = [&] { return rampSeconds(cycle_.start, cycle_.cappedDt); };
-    // Asked before each write, since a block or the previous device may have tripped, or hung past the timeout.
     for (Device* device : plan_)
-        if (RTLOOP_RARELY(!gate_.isOpen() || !device->drive(stage, cycle_, seconds)))
+        if (RTLOOP_RARELY(!device->drive(gate_, stage, cycle_, seconds)))
             return false;
     return true;
 }
@@ -167,8 +187,8 @@ double Runner::rampSeconds(Nanos now, double most) const noexcept {
         mark(false);
     cycle_.end = end;
     wakeMargin_ = wakeMargin;
-    for (Node* node : afterCycle_)
-        node->afterCycle(cycle_);
+    for (Device* device : afterCycle_)
+        device->afterCycle(cycle_);
     if (!source_)
         program_.finish(cycle_);
 
@@ -193,12 +213,13 @@ double Runner::rampSeconds(Nanos now, double most) const noexcept {
     irregularAfter_ = trigger_ || missedInARow_ != 0 ? noTime : previousStart_ + timeout_;
     wentSafeUnseen_ = cycle_.afresh = false;
     cycle_.slowestBlock = nullptr;
+    lastCycleEnd_.store(end, std::memory_order_relaxed);
     increment(cycleCount_);
     finishPass();
 }
 
 [[gnu::noinline]] void Runner::idle(Nanos now) noexcept {
-    feed_.takeFromRt();
+    takeParameters();
     // Again and again: a clocked output may be holding the last safe write for an edge that never comes.
     if (!gate_.isOpen()) {
         wentSafeUnseen_ = cycle_.enabled;
@@ -224,6 +245,8 @@ void Runner::recordLatest(Interval& interval) noexcept {
 }
 
 void Runner::finishPass() noexcept {
+    if (RTLOOP_RARELY(parametersWait_))
+        adoptParameters();
     const auto isSettled = [](const Device* device) { return device->settled(); };
     settled_.store(std::all_of(plan_.begin(), plan_.end(), isSettled), std::memory_order_release);
     increment(passCount_);

@@ -49,11 +49,13 @@ public:
     Program& program() noexcept { return program_; }
     Handover<Interval>& intervals() noexcept { return intervals_; }
     Devices& devices() noexcept { return devices_; }
+    bool writesDevices() const noexcept { return source_ == nullptr; }
     /// Null for a loop on a timer.
     Device* trigger() noexcept { return trigger_; }
     /// They wrap around; only a change means anything. A pass is a cycle or a call of idle().
     unsigned cycleCount() const noexcept { return cycleCount_.load(std::memory_order_acquire); }
     unsigned passCount() const noexcept { return passCount_.load(std::memory_order_acquire); }
+    Nanos lastCycleEnd() const noexcept { return lastCycleEnd_.load(std::memory_order_relaxed); }
     /// As of the last pass: whether every output has arrived at its safe value.
     bool settled() const noexcept { return settled_.load(std::memory_order_acquire); }
 
@@ -65,6 +67,8 @@ private:
 
     void layOutPlan();
     void chooseWarmSet();
+    void takeParameters() noexcept;
+    void adoptParameters() noexcept;
     void startAfresh() noexcept;
     double timeStep(const Tick& tick, Nanos start) noexcept;
     void checkLateness(const Tick& tick, Nanos start) noexcept;
@@ -107,12 +111,16 @@ private:
     Nanos period_;
     Nanos wakeMargin_ = 0;
     std::vector<Nanos> blockDurations_;
-    std::vector<Node*> afterCycle_;
+    std::vector<Device*> afterCycle_;
+    /// Null for a block.
+    std::vector<Device*> deviceOfNode_;
+    bool parametersWait_ = false;
     std::vector<NodeMeasure> nodeMeasures_;
     Devices devices_;
     Handover<Interval> intervals_;
     alignas(cacheLine) std::atomic<unsigned> cycleCount_{0};
     std::atomic<unsigned> passCount_{0};
+    std::atomic<Nanos> lastCycleEnd_{noTime};
     std::atomic<bool> settled_{false};
 };
 

@@ -30,6 +30,7 @@ Runner::Runner(Program& program, ParameterFeed& feed)
       periodSeconds_(program.options().rate > 0 ? 1 / program.options().rate : 0), timeout_(program.options().timeout),
       maxMissed_(program.options().maxMissed), period_(program.options().period()),
       blockDurations_(program.blocks().size()), intervals_(emptyInterval(program.nodes(), program.signalCount())) {
+    Tenure::prepare();
     layOutPlan();
     std::size_t nextMeasure = loopMeasureCount;
     for (const auto& entry : program.nodes())
@@ -43,16 +44,17 @@ void Runner::layOutPlan() {
     // Gathered first, since a CycleVector that grows leaves gaps.
     std::vector<Device*> devices;
     for (const auto& entry : program_.nodes()) {
+        deviceOfNode_.push_back(entry->io() ? &devices_.emplace_back(*entry) : nullptr);
         if (!entry->io())
             continue;
-        Device& device = devices_.emplace_back(*entry);
+        Device& device = devices_.back();
         devices.push_back(&device);
         if (entry->declaration.isTrigger())
             trigger_ = &device;
         if (entry->declaration.hasMarker)
             markers_.push_back(&device);
         if (entry->declaration.wantsAfterCycle)
-            afterCycle_.push_back(entry->io());
+            afterCycle_.push_back(&device);
     }
     plan_.assign(devices.begin(), devices.end());
 }

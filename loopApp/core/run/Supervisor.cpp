@@ -1,12 +1,30 @@
 #include "Supervisor.h"
 
+#include <utility>
+
 namespace rtloop {
 
 constexpr std::size_t mostPastCauses = 32;
+/// A thread that is well ends a pass at least this often.
+constexpr Nanos longestPass = 3 * longestWait;
+/// How long the thread may be silent while outputs wait to go safe. Before a fault, running out of patience is one.
+constexpr Nanos patienceInFault = 200 * millisecond;
+constexpr Nanos patienceWhileDisabled = 2 * second;
 
 const char* stateName(State state) {
     constexpr const char* names[] = {"Disabled", "Running", "Fault", "Stalled", "Invalid"};
     return names[static_cast<int>(state)];
+}
+
+Supervisor::Supervisor(Gate& gate, Runner& runner, Nanos timeout) : gate_(gate), runner_(runner), timeout_(timeout) {
+    for (Device& device : runner.devices())
+        if (device.hasOutputs())
+            rescues_.emplace_back(device, runner);
+}
+
+void Supervisor::recoverThrough(std::function<void(Job)> start) {
+    const Lock lock(mutex_);
+    startJob_ = std::move(start);
 }
 
 void Supervisor::setEnabled(bool enabled) {
@@ -30,16 +48,31 @@ bool Supervisor::anyDeviceFailed() const {
     return std::any_of(devices.begin(), devices.end(), [](const Device& device) { return !device.works(); });
 }
 
-void Supervisor::clearFault() {
-    const Lock lock(mutex_);
-    if (!gate_.faulted())
-        return;
-    if (stalled_ && !anyDeviceFailed())
-        throw Error("cycles have not resumed");
-    for (Device& device : runner_.devices())
-        if (!device.works())
-            withContext(device.io().name() + " has not recovered", [&] { device.recoverFromNonRt(); });
-    progressAt_ = noTime;
+const Device* Supervisor::deviceInUse() const {
+    for (const Device& device : runner_.devices())
+        if (device.isInUseByLoop())
+            return &device;
+    return nullptr;
+}
+
+bool Supervisor::isHeldUp() {
+    return isStuck_ || std::any_of(rescues_.begin(), rescues_.end(), [](Rescue& each) { return each.isActive(); });
+}
+
+/// This keeps the gate shut for as long as a cycle that hung may go on, or a rescue has a device.
+void Supervisor::refuseIfHeldUp() {
+    if (isStuck_) {
+        const Device* const device = deviceInUse();
+        throw Error("cycles have not resumed" +
+                    (device ? ": a call to " + device->io().name() + " has not returned" : ""));
+    }
+    for (Rescue& rescue : rescues_)
+        if (rescue.isActive())
+            throw Error("the watchdog is still taking " + rescue.device().io().name() + " safe");
+}
+
+void Supervisor::clear() {
+    cycledAt_ = noTime;
     // Empty while a fault is only being written, which clear() would leave in place.
     if (gate_.cause().empty())
         return;
@@ -51,40 +84,161 @@ void Supervisor::clearFault() {
         gate_.trip("a device failed again as soon as it had recovered");
 }
 
-void Supervisor::watch(Nanos now) {
+/// If it returns false, recoverAndClear() must follow.
+bool Supervisor::clearUnlessDevicesFailed() {
     const Lock lock(mutex_);
-    const unsigned cycles = runner_.cycleCount();
-    if (cycles != cyclesSeen_)
-        stalled_ = false;
-    if (cycles != cyclesSeen_ || progressAt_ == noTime)
-        progressAt_ = now;
-    cyclesSeen_ = cycles;
-    if (now - progressAt_ <= timeout_)
-        return;
-    stalled_ = true;
-    if (Device* trigger = runner_.trigger())
-        gate_.trip("cycles stopped for longer than the timeout of ", toSeconds(timeout_), " s: is ",
-                   trigger->io().name(), " still triggered?");
-    else
-        gate_.trip("cycles stopped for longer than the timeout of ", toSeconds(timeout_), " s");
+    if (!gate_.faulted())
+        return true;
+    if (isReopening_)
+        throw Error("an earlier ClearFault is still waiting for a device to reopen");
+    refuseIfHeldUp();
+    isReopening_ = anyDeviceFailed();
+    if (isReopening_)
+        return false;
+    if (stalled_)
+        throw Error("cycles have not resumed");
+    clear();
+    return true;
 }
 
-bool Supervisor::waitUntilSettled() const {
-    const unsigned first = runner_.passCount();
-    unsigned seen = first;
-    Nanos seenAt = MonotonicClock::now();
-    // The pass that is under way may have begun before the loop was disabled.
-    while (seen - first < 2 || !runner_.settled()) {
-        const Nanos now = MonotonicClock::now();
-        if (now - seenAt > 2 * second)
-            return false;
-        MonotonicClock::sleepUntil(now + millisecond);
-        if (const unsigned passes = runner_.passCount(); passes != seen) {
-            seen = passes;
-            seenAt = MonotonicClock::now();
+void Supervisor::recoverAndClear() {
+    try {
+        for (Device& device : runner_.devices())
+            if (!device.works())
+                withContext(device.io().name() + " has not recovered", [&] { device.recoverFromNonRt(); });
+        // One whole pass writes the devices, so that an Enable starts from what their outputs are now at.
+        const Nanos deadline = MonotonicClock::now() + patienceWhileDisabled;
+        for (const unsigned first = runner_.passCount(); runner_.passCount() - first < 2;) {
+            if (MonotonicClock::now() > deadline)
+                throw Error("the loop thread does not respond");
+            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
         }
+    } catch (...) {
+        const Lock lock(mutex_);
+        isReopening_ = false;
+        throw;
     }
-    return true;
+    const Lock lock(mutex_);
+    isReopening_ = false;
+    refuseIfHeldUp();
+    clear();
+}
+
+void Supervisor::clearFault() {
+    if (!clearUnlessDevicesFailed())
+        recoverAndClear();
+}
+
+bool Supervisor::startClearingFault(std::function<void(const std::string& refusal)> done) {
+    if (clearUnlessDevicesFailed())
+        return true;
+    const auto recover = [this, done = std::move(done)] {
+        std::string refusal;
+        try {
+            recoverAndClear();
+        } catch (const std::exception& error) {
+            refusal = error.what();
+        } catch (...) {
+            refusal = "a device has not recovered: an unknown exception was thrown";
+        }
+        done(refusal);
+        --recoveries_;
+    };
+    ++recoveries_;
+    try {
+        const auto start = [this] {
+            const Lock lock(mutex_);
+            return startJob_;
+        }();
+        start(recover);
+    } catch (const std::exception&) {
+        --recoveries_;
+        const Lock lock(mutex_);
+        isReopening_ = false;
+        throw;
+    }
+    return false;
+}
+
+/// For how long the thread may end no pass, before its devices are taken.
+Nanos Supervisor::patience(bool isOverdue) const {
+    // Taking them from a thread that only waits for its trigger does no harm, and a short timeout must be met.
+    if (isOverdue)
+        return stalled_ ? patienceInFault : std::min(timeout_ / 4, longestPass);
+    const bool areSafe =
+        std::all_of(rescues_.begin(), rescues_.end(), [](const Rescue& each) { return each.device().settled(); });
+    if (gate_.isOpen() || (areSafe && inhibited_.empty()))
+        return INT64_MAX;
+    return gate_.faulted() && !areSafe ? patienceInFault : patienceWhileDisabled;
+}
+
+void Supervisor::tripForStall(bool isOverdue, Nanos silence) {
+    const Device* const trigger = runner_.trigger();
+    const Device* const device = isStuck_ ? deviceInUse() : trigger;
+    FixedText where;
+    if (device && device == trigger && (!isStuck_ || silence <= longestPass))
+        where.assign(": is ", device->io().name(), " still triggered?");
+    else if (device)
+        where.assign(": a call to ", device->io().name(), " has not returned");
+    if (isOverdue)
+        gate_.trip("cycles stopped for longer than the timeout of ", toSeconds(timeout_), " s", where.view());
+    else
+        gate_.trip("cycles stopped for ", toSeconds(silence), " s while the outputs were to go safe", where.view());
+}
+
+Nanos Supervisor::watch(Nanos now) {
+    const Lock lock(mutex_);
+    const unsigned cycles = runner_.cycleCount();
+    const bool hasCycled = std::exchange(cyclesSeen_, cycles) != cycles;
+    stalled_ &= !hasCycled;
+    if (cycledAt_ == noTime)
+        cycledAt_ = now;
+    else if (hasCycled)
+        cycledAt_ = std::max(cycledAt_, runner_.lastCycleEnd());
+    const unsigned passes = runner_.passCount();
+    if (std::exchange(passesSeen_, passes) != passes || passedAt_ == noTime) {
+        passedAt_ = now;
+        isStuck_ = false;
+    }
+
+    const bool isOverdue = now - cycledAt_ > timeout_;
+    isStuck_ |= now - passedAt_ > patience(isOverdue);
+    stalled_ |= isOverdue;
+    if (isOverdue || isStuck_)
+        tripForStall(isOverdue, now - passedAt_);
+    for (Rescue& rescue : rescues_) {
+        if (isStuck_ && runner_.writesDevices())
+            rescue.ask(now, passes);
+        else
+            rescue.withdraw();
+    }
+    const Nanos usual = now + std::min(timeout_ / 4, 100 * millisecond);
+    return isOverdue ? usual : std::min(usual, cycledAt_ + timeout_ + 1);
+}
+
+bool Supervisor::isThreadStuck() {
+    const Lock lock(mutex_);
+    return isStuck_;
+}
+
+bool Supervisor::showRescuedOutputs(const Device& device, std::vector<double>& signals) {
+    for (Rescue& rescue : rescues_)
+        if (&rescue.device() == &device)
+            return rescue.show(signals);
+    return false;
+}
+
+bool Supervisor::waitUntilSettled() {
+    for (const unsigned first = runner_.passCount();; MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond)) {
+        const Lock lock(mutex_);
+        const bool isStuck = isStuck_ && runner_.passCount() == passesSeen_;
+        // The pass that is under way may have begun before the loop was disabled.
+        if (!isStuck && runner_.passCount() - first < 2)
+            continue;
+        const Nanos now = MonotonicClock::now();
+        if (std::none_of(rescues_.begin(), rescues_.end(), [&](Rescue& each) { return each.isWorthWaitingFor(now); }))
+            return !isStuck;
+    }
 }
 
 unsigned Supervisor::faultCount() {
@@ -102,9 +256,10 @@ std::string Supervisor::causeOfFault(unsigned number) {
 
 Supervisor::Status Supervisor::status() {
     const Lock lock(mutex_);
-    Status status{State::Disabled, std::string(gate_.cause()), !stalled_};
+    const bool heldUp = isHeldUp();
+    Status status{State::Disabled, std::string(gate_.cause()), !stalled_ && !heldUp};
     if (!status.fault.empty())
-        status.state = stalled_ && !anyDeviceFailed() ? State::Stalled : State::Fault;
+        status.state = heldUp || (stalled_ && !anyDeviceFailed()) ? State::Stalled : State::Fault;
     else if (gate_.isOpen())
         status.state = State::Running;
     return status;

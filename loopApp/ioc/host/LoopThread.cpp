@@ -33,7 +33,6 @@ void LoopThread::place() {
     else if (options.priority)
         own.policy = SCHED_FIFO;
 
-    id_ = mcore::currentThread();
     asked_ = mcore::overrideRules(own);
     if (asked_.cpus && asked_.cpus->count() == 1)
         cpu_ = asked_.cpus->last();

@@ -20,7 +20,8 @@ public:
 
     void release() { released_.signal(); }
 
-    pid_t id() const { return id_; }
+    const Thread& thread() const { return thread_; }
+    pid_t id() const { return thread_.kernelId(); }
     /// What the rules and options asked at its start. The kernel may have refused, or someone may move it later.
     const std::optional<mcore::CpuSet>& wantedCpus() const { return asked_.cpus; }
     /// On the EPICS scale.
@@ -34,7 +35,6 @@ private:
     void run();
 
     Loop& loop_;
-    pid_t id_ = 0;
     mcore::Settings asked_;
     int cpu_;
     WaitMode waitMode_ = WaitMode::Sleep;

@@ -5,56 +5,62 @@
 namespace rtloop {
 
 Watchdog::Watchdog(Loop& loop, const LoopThread& thread) : loop_(loop) {
-    // Above the loop, so that it still runs where a block that hangs has taken the only CPU.
-    const unsigned priority = std::min(thread.wantedPriority() + 2, 99);
-    thread_ = std::make_unique<PeriodicThread>("watch-" + loop.name(), priority,
-                                               std::min(loop.options().timeout / 4, 100 * millisecond), thread.cpu(),
-                                               [this] { loop_.supervisor().watch(MonotonicClock::now()); });
+    // Above the loop, so that they still run where a block that hangs has taken the only CPU.
+    const auto above = [&](int levels) { return std::min(thread.wantedPriority() + levels, 99); };
+    const int cpu = thread.cpu();
+    for (Rescue& rescue : loop.supervisor().rescues())
+        rescueThreads_.push_back(std::make_unique<RescueThread>(rescue, loop.name(), above(1), cpu));
+    loop.supervisor().recoverThrough([name = "clear-" + loop.name(), cpu](const Supervisor::Job& job) {
+        runDetached(name, epicsThreadPriorityLow, [cpu, job] {
+            keepOffCpu(cpu);
+            job();
+        });
+    });
+    thread_ = std::make_unique<Thread>("watch-" + loop.name(), above(2), [this, cpu, &watched = thread.thread()] {
+        keepOffCpu(cpu);
+        watch(watched);
+    });
+}
+
+void Watchdog::watch(const Thread& loopThread) {
+    Supervisor& supervisor = loop_.supervisor();
+    SpinCurb curb;
+    for (Nanos next = MonotonicClock::now() + std::min(loop_.options().timeout / 4, 100 * millisecond);
+         !stop_.wait(next - MonotonicClock::now());) {
+        const Nanos now = MonotonicClock::now();
+        next = supervisor.watch(now);
+        for (const auto& rescueThread : rescueThreads_)
+            rescueThread->update(now);
+        curb.update(loopThread, supervisor.isThreadStuck(), now);
+    }
 }
 
 void Watchdog::awaitSafeOutputs() {
-    isStuck_ = !loop_.supervisor().waitUntilSettled();
-    if (isStuck_) {
-        printMessage("loop " + loop_.name() +
-                     ": ERROR: its thread does not respond, and has not made the outputs safe");
-        return;
-    }
-    for (const Device& device : loop_.runner().devices())
-        if (!device.tookLastWrite())
-            printMessage("loop " + loop_.name() + ": ERROR: " + device.io().name() +
-                         " has failed, and its outputs may not be safe");
-}
-
-/// The last resort of a process that is about to end. Each device gets a thread, since one may be what hangs.
-void Watchdog::writeSafeForStuckThread() {
-    static constexpr Nanos step = 10 * millisecond;
-    struct Attempt {
-        Event progress;
-        std::atomic<bool> done{false};
-    };
-    for (Device& device : loop_.runner().devices()) {
-        auto* const attempt = new Attempt; // with its thread, it may never be finished with
-        new Thread("safe-" + loop_.name(), epicsThreadPriorityMax, [&device, attempt] {
-            do {
-                device.goSafe(toSeconds(step));
-                attempt->done = device.settled();
-                attempt->progress.signal();
-                MonotonicClock::sleepUntil(MonotonicClock::now() + step);
-            } while (!attempt->done);
-        });
-        while (attempt->progress.wait(second) && !attempt->done) {
-        }
-        printMessage("loop " + loop_.name() + ": " + device.io().name() +
-                     (attempt->done && device.tookLastWrite() ? " was made safe from another thread"
-                                                              : " could not be made safe"));
+    const auto say = [this](const std::string& message) { printMessage("loop " + loop_.name() + ": " + message); };
+    const bool isStuck = !loop_.supervisor().waitUntilSettled();
+    if (isStuck)
+        say("ERROR: its thread does not respond");
+    for (Rescue& rescue : loop_.supervisor().rescues()) {
+        const Device& device = rescue.device();
+        if (rescue.hasSucceeded())
+            say(device.io().name() + " was made safe from another thread");
+        else if (rescue.isActive() && (isStuck || !device.settled()))
+            say("ERROR: " + device.io().name() + " could not be made safe");
+        else if (!device.tookLastWrite())
+            say("ERROR: " + device.io().name() + " has failed, and its outputs may not be safe");
     }
 }
 
 bool Watchdog::stop() {
+    // The thread may have stuck, or come back, while another loop was waited for.
+    const bool responds = loop_.supervisor().waitUntilSettled();
+    stop_.signal();
     thread_.reset();
-    if (isStuck_)
-        writeSafeForStuckThread();
-    return !isStuck_;
+    for (auto& rescueThread : rescueThreads_)
+        if (!rescueThread->end())
+            std::ignore = rescueThread.release();
+    rescueThreads_.clear();
+    return responds;
 }
 
 } // namespace rtloop

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
+#include <sys/types.h>
 
 #include <epicsEvent.h>
 #include <epicsThread.h>
@@ -19,10 +21,25 @@ public:
     Thread(const Thread&) = delete;
     Thread& operator=(const Thread&) = delete;
 
+    /// 0 until the thread has begun.
+    pid_t kernelId() const { return kernelId_; }
+    /// The processor time that it has used, once it has begun.
+    Nanos cpuTime() const;
+
 private:
+    void run();
+
     std::function<void()> body_;
+    clockid_t cpuClock_ = 0;
+    std::atomic<pid_t> kernelId_{0};
     epicsThreadId id_;
 };
+
+/// Starts an EPICS thread that nobody joins, for work that may block for ever. Throws Error if it cannot.
+void runDetached(const std::string& name, unsigned priority, std::function<void()> body);
+
+/// Moves the calling thread off `cpu`, if that is not negative and there is another.
+void keepOffCpu(int cpu);
 
 /// Calls `action` once a period, from one period after its start, until it is destroyed.
 class PeriodicThread {

@@ -181,6 +181,7 @@ void aClearFaultThatTimesOutLeavesTheDeviceToTheLoop() {
     rig.io("daq", "ao0=8").start().cycle();
     rig.device().failsToRead = true;
     rig.cycle();
+    rig.device().failsToRead = false;
     testRefused("does not respond", [&] { rig.loop.supervisor().clearFault(); });
     rig.device().outputs[0] = 5;
     rig.cycle();
@@ -234,8 +235,10 @@ void aCycleThatHungOrThrewWritesOnlySafeValues() {
         testRefused("cycles have not resumed", [&] { supervisor.clearFault(); });
     };
     rig.cycle();
-    supervisor.watch(rig.now + 2 * second);
-    testOk1(output(rig) == 0 && rig.state() == State::Fault);
+    testOk1(output(rig) == 0);
+    rig.cycle(1, 1000);
+    supervisor.watch(rig.now);
+    testOk1(rig.state() == State::Fault);
 
     supervisor.clearFault();
     supervisor.setEnabled(true);
