@@ -9,6 +9,7 @@
 
 #include "Command.h"
 #include "LoopReport.h"
+#include "LostLines.h"
 #include "Termination.h"
 
 namespace rtloop {
@@ -21,6 +22,8 @@ std::string whyNoneStarts;
 // A signal can end the IOC while the shell is starting, pausing or ending it.
 Mutex& lifeCycle = *new Mutex;
 bool hasEnded = false;
+/// How many of the loops iocInit is done with.
+std::atomic<std::size_t> startedCount{0};
 
 HostedLoop* lookUp(const std::string& name) {
     const auto loop =
@@ -39,13 +42,33 @@ void refuseAfterIocInit() {
     throw Error(reason + " No loop will start.");
 }
 
-void duringIocInit(void (HostedLoop::*step)()) {
+bool isBeingDescribed(HostedLoop* loop) {
+    return loop->whyInvalid().empty() && loop->loop() && !loop->loop()->isClosed();
+}
+
+/// Such a line may have been the interlock of any of them.
+void invalidateForLostLine() {
+    const std::string lost = takeLostLine();
     for (HostedLoop* loop : loops) {
-        try {
-            (loop->*step)();
-        } catch (const std::exception& error) {
-            loop->invalidate(error.what());
-        }
+        if (lost.empty() || !isBeingDescribed(loop))
+            continue;
+        loop->invalidate("iocsh did not run a line that may have been meant for this loop: " + lost);
+        printMessage("loop " + loop->name() + ": ERROR: " + loop->whyInvalid());
+    }
+}
+
+void watchWhileAnyIsDescribed() {
+    if (std::any_of(loops.begin(), loops.end(), isBeingDescribed))
+        watchForLostLines();
+    else
+        stopWatchingForLostLines();
+}
+
+void duringIocInit(HostedLoop& loop, void (HostedLoop::*step)()) {
+    try {
+        (loop.*step)();
+    } catch (const std::exception& error) {
+        loop.invalidate(error.what());
     }
 }
 
@@ -61,19 +84,18 @@ void takeOverMemoryLocking() {
 }
 
 void closeAll() {
+    invalidateForLostLine();
+    stopWatchingForLostLines();
     for (HostedLoop* loop : loops)
         if (!whyNoneStarts.empty())
             loop->invalidate(whyNoneStarts);
-    duringIocInit(&HostedLoop::close);
+    for (HostedLoop* loop : loops)
+        duringIocInit(*loop, &HostedLoop::close);
     takeOverMemoryLocking();
 }
 
 /// All at once, so that one loop's ramp does not keep another running.
 void suspendAll(const std::string& reason) {
-    // First without a lock, since a ClearFault holds its loop's for as long as a device takes to recover.
-    for (HostedLoop* loop : loops)
-        if (!reason.empty() && loop->thread())
-            loop->loop()->gate().setEnabled(false);
     for (HostedLoop* loop : loops)
         loop->suspend(reason);
     for (HostedLoop* loop : loops)
@@ -82,10 +104,14 @@ void suspendAll(const std::string& reason) {
 }
 
 void stopAll() {
+    const std::string reason = "the IOC is shutting down";
+    // Those that run need not wait for iocInit, which may be in a driver that is slow to start.
+    for (std::size_t index = 0; index < startedCount; ++index)
+        loops[index]->suspend(reason);
     const Lock lock(lifeCycle);
     if (std::exchange(hasEnded, true))
         return;
-    suspendAll("the IOC is shutting down");
+    suspendAll(reason);
     for (HostedLoop* loop : loops)
         loop->stop();
 }
@@ -100,7 +126,10 @@ void startAll() {
         onTermination(stopAll);
     if (isTerminating())
         return;
-    duringIocInit(&HostedLoop::start);
+    for (HostedLoop* loop : loops) {
+        duringIocInit(*loop, &HostedLoop::start);
+        ++startedCount;
+    }
     for (const HostedLoop* loop : loops) {
         if (!loop->whyInvalid().empty()) {
             printMessage("loop " + loop->name() + ": ERROR: not started: " + loop->whyInvalid());
@@ -145,6 +174,7 @@ HostedLoop& findLoop(const std::string& name) {
 
 void createLoop(const std::string& name, const std::function<std::string()>& readOptions) {
     refuseAfterIocInit();
+    invalidateForLostLine();
     if (lookUp(name))
         configureLoop(name, [](HostedLoop&) { throw Error("there is a loop of this name already"); });
     HostedLoop* const created = loops.emplace_back(new HostedLoop(name));
@@ -154,6 +184,7 @@ void createLoop(const std::string& name, const std::function<std::string()>& rea
 
 void configureLoop(const std::string& name, const std::function<void(HostedLoop&)>& command) {
     refuseAfterIocInit();
+    invalidateForLostLine();
     HostedLoop* loop = nullptr;
     try {
         loop = &findLoop(name);
@@ -162,8 +193,10 @@ void configureLoop(const std::string& name, const std::function<void(HostedLoop&
     }
     try {
         command(*loop);
+        watchWhileAnyIsDescribed();
     } catch (const std::exception& error) {
         loop->invalidate(error.what());
+        watchWhileAnyIsDescribed();
         throw Error(loop->name() + ": " + error.what());
     }
 }
