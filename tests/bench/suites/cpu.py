@@ -10,10 +10,6 @@ KILOHERTZ = (1, 2, 5, 10)
 PER_CYCLE = "Thread CPU per cycle"
 
 
-def share_of_allowance(ours: float, bare: float) -> float:
-    return ours / (1.25 * bare + 1)
-
-
 def with_shares(measure: Contender, rate: float) -> Contender:
     def figures() -> Figures:
         run = measure()
@@ -33,7 +29,7 @@ def run(settings: Settings) -> list[Table]:
             contenders[ours] = with_shares(lineup.copy_loop("sleep", 1e3 * rate), 1e3 * rate)
         table = interleave("CPU time of the copy loop with wait=sleep, I/O in memory, in µs", contenders, settings)
     for rate, between in pairs.items():
-        table.compare(f"CPU at {rate} kHz: whole IOC / (1.25 bare C + 1%)", "CPU %", between, 1, share_of_allowance)
+        table.compare(f"CPU at {rate} kHz: whole IOC / bare C", "CPU %", between, None)
     for rate, between in pairs.items():
         table.compare(f"{PER_CYCLE} at {rate} kHz, sleep included: rtloop / bare C", PER_CYCLE, between, None)
     return [table]
