@@ -1,6 +1,8 @@
 TOP = ..
 include $(TOP)/configure/CONFIG
 
+include $(TOP)/configure/rules/versions.mk
+
 TARGETS = $(CONFIG_TARGETS)
 
 # From these, an IOC's build checks that it has the same Base and asyn as the module.
