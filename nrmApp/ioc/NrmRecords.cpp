@@ -116,9 +116,10 @@ long initialise(dbCommon* common) {
             typeOfField(record.ftvl);
             count = record.nelm;
         }
-        auto link = std::make_unique<Attachment>(RecordAddress::parse(text, forWriting), count);
+        auto link = std::make_unique<Attachment>(RecordAddress::parse(text), count);
         if (forWriting) {
             link->writer = &link->network->addWriter(link->offset, link->type, count, record.name);
+            link->writer->setMaxAge(link->maxAge);
             if (!link->writer->isOwned())
                 printMessage(std::string(record.name) + ": WARNING: its writes will be dropped, since " +
                              link->network->whyNotOwned(link->writer->range()));

@@ -70,6 +70,7 @@ class NrmIo final : public Io {
         node.canTrigger = true;
         spins_ = node.loop.wait == WaitMode::Spin;
         period_ = node.loop.period();
+        loopTimeout_ = node.loop.timeout;
         node.check([this, &node](const Values&) {
             for (const auto& [area, verb, channels] :
                  {std::tuple(&read_, "read", "inputs"), {&write_, "write", "outputs"}})
@@ -179,6 +180,9 @@ class NrmIo final : public Io {
     bool read(const Cycle& cycle) override {
         cycleShot_ = protocol().shot(cycle.start);
         shot_.set(asSignal(cycleShot_));
+        // Only from the first cycle on. The safe values before it must last while other loops wait for them to start.
+        if (writer_)
+            writer_->setMaxAge(loopTimeout_);
         if (read_.count == 0)
             return true;
         const Inputs inputs = fetch(cycle.start);
@@ -288,6 +292,7 @@ class NrmIo final : public Io {
     Nanos maxAge_ = noTime;
     Nanos startup_ = 0;
     Nanos period_ = 0;
+    Nanos loopTimeout_ = 0;
     bool faultsWhenInvalid_ = true;
     bool withdraws_ = true;
     bool hasSafeValues_ = false;

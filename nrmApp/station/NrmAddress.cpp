@@ -37,7 +37,7 @@ std::string_view takeWord(std::string_view& rest, const char* what) {
 
 } // namespace
 
-RecordAddress RecordAddress::parse(std::string_view text, bool forWriting) {
+RecordAddress RecordAddress::parse(std::string_view text) {
     RecordAddress address;
     address.network = takeWord(text, "network");
     const std::string_view offset = takeWord(text, "offset");
@@ -47,8 +47,6 @@ RecordAddress RecordAddress::parse(std::string_view text, bool forWriting) {
     Options options{std::string(text)};
     const Value maxAge = options.read("maxAge", maxAgeSpec(), "A value that was written longer ago is invalid");
     options.refuseUnknown();
-    if (maxAge.given && forWriting)
-        throw Error("maxAge is for the records that read a value");
     if (maxAge.given)
         address.maxAge = maxAgeOf(maxAge);
     return address;

@@ -9,9 +9,9 @@ namespace rtloop::nrm {
 
 constexpr Nanos anyAge = INT64_MAX;
 
-/// A record's link: "NETWORK OFFSET TYPE", and for an input "maxAge=TIME".
+/// A record's link: "NETWORK OFFSET TYPE", and optionally "maxAge=TIME".
 struct RecordAddress {
-    static RecordAddress parse(std::string_view text, bool forWriting);
+    static RecordAddress parse(std::string_view text);
 
     std::string network;
     std::uint32_t offset = 0;

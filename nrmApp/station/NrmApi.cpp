@@ -84,7 +84,8 @@ NrmWriter* nrmAddWriter(NrmStation* station, uint32_t offset, NrmType type, size
         return nullptr;
     return orElse<NrmWriter*>(nullptr, [&] {
         nrm::Protocol& protocol = station->station.protocol();
-        nrm::Writer& writer = protocol.addWriter(offset, static_cast<nrm::Type>(type), count, "an earlier writer");
+        nrm::Writer& writer =
+            protocol.addWriter(offset, static_cast<nrm::Type>(type), count, "a writer of this program");
         return &station->writers.emplace_back(NrmWriter{protocol, writer});
     });
 }
@@ -131,6 +132,16 @@ int nrmWrite(NrmWriter* writer, const void* elements, size_t count) {
     else
         lastError.assign("the master has refused this station: nrmGetStatistics says why");
     return -1;
+}
+
+int nrmSetMaxAge(NrmWriter* writer, double seconds) {
+    const bool isEndless = seconds == INFINITY;
+    if (!holds(writer != nullptr, "the writer is NULL") ||
+        !holds(isEndless || (seconds >= 1e-6 && seconds <= 3600),
+               "the age is neither from 1 µs to 3600 s nor INFINITY"))
+        return -1;
+    writer->writer.setMaxAge(isEndless ? nrm::anyAge : toNanos(seconds));
+    return 0;
 }
 
 NrmStatus nrmRead(NrmStation* station, uint32_t offset, NrmType type, void* elements, size_t count, NrmSample* sample) {

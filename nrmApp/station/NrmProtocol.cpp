@@ -21,6 +21,7 @@ bool Writer::write(const void* elements, std::size_t count, std::uint64_t shot, 
         draft.bytes = count * sizeOf(type_);
         draft.shot = shot < shotLimit ? shot : 0;
         draft.writtenAt = now;
+        draft.maxAge = maxAge_;
         std::copy_n(static_cast<const std::uint8_t*>(elements), draft.bytes, draft.data.data());
         drafts_.publish();
     }
@@ -63,13 +64,20 @@ std::size_t Protocol::receive(const std::uint8_t* data, std::size_t size, Nanos 
 
 void Protocol::takeWrites(Nanos now, bool all) noexcept {
     for (Writer& writer : writers_) {
-        if (writer.drafts_.take())
+        const bool isNew = writer.drafts_.take();
+        const Writer::Draft& draft = writer.drafts_.taken();
+        // Only the owner knows how often a value is due. As a withdrawal, its verdict reaches every kind of reader.
+        const bool hadExpired = writer.hasExpired_ && !isNew;
+        writer.hasExpired_ = hadExpired || now - draft.writtenAt > draft.maxAge;
+        if (writer.hasExpired_)
+            noticeExpiry(writer, now);
+        if (isNew || writer.hasExpired_ != hadExpired)
             writer.version_ = std::max(writer.version_ + 1, 1U);
         else if (!all || writer.version_ == 0)
             continue;
-        const Writer::Draft& draft = writer.drafts_.taken();
-        const Range range{writer.range_.offset, draft.bytes != 0 ? draft.bytes : sizeOf(writer.type_)};
-        const Shape shape{range, writer.type_, draft.bytes == 0, writer.version_, draft.shot};
+        const bool isWithdrawn = draft.bytes == 0 || writer.hasExpired_;
+        const Range range{writer.range_.offset, isWithdrawn ? sizeOf(writer.type_) : draft.bytes};
+        const Shape shape{range, writer.type_, isWithdrawn, writer.version_, draft.shot};
         apply(Memory::self, {shape, now - draft.writtenAt, 0, 0, range.bytes, draft.data.data()}, now, true);
     }
     memory_.confirmAll(Memory::self, memory_.source(Memory::self, now).versionSum, now);
@@ -118,6 +126,12 @@ void Protocol::setPeriod(Nanos period) noexcept {
 void Protocol::noticeOverload(Nanos now) noexcept {
     notice(Overload, now, "the station cannot keep up, and pauses to leave the host some time: lower the rate, or ",
            "find what floods ", settings_.interface);
+}
+
+void Protocol::noticeExpiry(const Writer& writer, Nanos now) noexcept {
+    // Not in every cycle, for as long as the writer hangs.
+    if (notices_[Expiry].until - now < second / 2)
+        notice(Expiry, now, RangeText(writer.range_), " is withdrawn: ", writer.user_, " has stopped writing it");
 }
 
 void Protocol::recordRoundTrip(Nanos time) noexcept {

@@ -46,6 +46,8 @@ public:
     /// Replaces the value with `count` elements, and 0 withdraws it: readers then see it as invalid. Returns false,
     /// and counts the write as dropped, if there are too many or the station does not own the range.
     bool write(const void* elements, std::size_t count, std::uint64_t shot, Nanos now) noexcept;
+    /// From the next write on, the station withdraws a write that has not been replaced within this time.
+    void setMaxAge(Nanos maxAge) noexcept { maxAge_ = maxAge; }
 
     Range range() const noexcept { return range_; }
     std::size_t capacity() const noexcept { return range_.bytes / sizeOf(type_); }
@@ -58,6 +60,7 @@ private:
         std::uint32_t bytes = 0;
         std::uint64_t shot = 0;
         Nanos writtenAt = 0;
+        Nanos maxAge = anyAge;
     };
 
     TripleBuffer<Draft> drafts_;
@@ -66,7 +69,10 @@ private:
     Type type_;
     std::string user_;
     bool isOwned_;
+    Nanos maxAge_ = anyAge;
+    // These two are the station's thread's.
     std::uint32_t version_ = 0;
+    bool hasExpired_ = false;
 };
 
 class Protocol {
@@ -111,7 +117,18 @@ public:
     Handover<Histogram> roundTrips{Histogram()};
 
 protected:
-    enum Topic { SecondMaster, Refusal, SilentSlave, OtherVersion, Trespass, Overflow, NoShots, Overload, topicCount };
+    enum Topic {
+        SecondMaster,
+        Refusal,
+        SilentSlave,
+        OtherVersion,
+        Trespass,
+        Overflow,
+        NoShots,
+        Overload,
+        Expiry,
+        topicCount
+    };
 
     Protocol(Settings settings, std::uint32_t session);
 
@@ -126,7 +143,7 @@ protected:
     }
     void noticeRefusal(std::string_view slave, const Verdict& verdict, Nanos now) noexcept;
 
-    /// Moves new writes into the memory, or with `all` the latest of every writer.
+    /// Moves new writes into the memory, or with `all` the latest of every writer. Withdraws those that have expired.
     void takeWrites(Nanos now, bool all = false) noexcept;
     void apply(unsigned source, const Fragment& fragment, Nanos sentAt, bool passOn) noexcept;
     /// Whether a frame is newer than `last`, which it then becomes. Counts what is lost, late or repeated.
@@ -152,6 +169,8 @@ private:
         TripleBuffer<FixedText> text;
         std::atomic<Nanos> until{longAgo};
     };
+
+    void noticeExpiry(const Writer& writer, Nanos now) noexcept;
 
     Notice notices_[topicCount];
     std::atomic<Nanos> period_{0};

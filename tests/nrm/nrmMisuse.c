@@ -38,6 +38,8 @@ int main(void) {
     SHOW(nrmWaitForCycle(NULL, 0, 1) == 0);
     SHOW(nrmGetStatistics(station, NULL) == -1);
     SHOW(nrmGetStatistics(NULL, &statistics) == -1);
+    SHOW(nrmSetMaxAge(NULL, 1) == -1);
+    SHOW(nrmSetMaxAge(owned, 0) == -1);
     nrmStart(station);
     SHOW(nrmStart(station) == -1);
     SHOW(!nrmAddWriter(station, 0x110, NRM_U8, 1));

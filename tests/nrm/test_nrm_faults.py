@@ -155,6 +155,8 @@ def test_a_wrong_call_fails_with_its_reason(lan):
         "the station is NULL",
         "the statistics are NULL",
         "the station is NULL",
+        "the writer is NULL",
+        "from 1 µs to 3600 s",
         "nrmStart has been called already",
         "nrmStart has been called already",
     ]

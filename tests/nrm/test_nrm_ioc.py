@@ -125,6 +125,17 @@ def test_a_record_with_a_max_age_notices_a_writer_that_has_stopped(station):
     wait_for(master, "reading.SEVR", "NO_ALARM")
 
 
+def test_an_output_with_a_max_age_is_withdrawn_when_it_stops_processing(station):
+    slave = station(SLAVE.format(name="bpm", link=1), record("ao", "out", "0x100 f64 maxAge=1s", SCAN=".1 second"))
+    master = station(MASTER.format(""), record("ai", "reading", "0x100 f64"))
+    wait_for(master, "reading.SEVR", "NO_ALARM")
+    put(slave, "out.SCAN", "Passive")
+    wait_for(master, "reading.AMSG", "value has been withdrawn")
+    assert get(master, "reading.SEVR") == "INVALID"
+    put(slave, "out.SCAN", ".1 second")
+    wait_for(master, "reading.SEVR", "NO_ALARM")
+
+
 def test_a_mistake_in_a_command_is_named(station):
     before = {
         'nrmCreate("b")': "the argument options is missing",

@@ -1,5 +1,7 @@
 """Loops that exchange values through a reflective memory, and the two examples."""
 
+import contextlib
+import ctypes
 import os
 import re
 import signal
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import build
+from harness.board import LOAD_TEST_NODES
 from harness.shell import get, put, wait_for
 from harness.waiting import wait_until
 from nrm.support import MASTER, SLAVE, client, record
@@ -112,6 +115,89 @@ def test_a_timed_loop_notices_old_and_silent_inputs(station):
     assert (get(master, "setting:State"), get(master, "setting:net:in0")) == ("Running", "7")
     slave.process.kill()
     master.wait_for_output("loop setting: FAULT: net: the value at 0x100:8 is from a silent station")
+
+
+@contextlib.contextmanager
+def hanging_block(ioc, flag):
+    flag.touch()
+    try:
+        yield
+    finally:
+        flag.unlink()
+
+
+@contextlib.contextmanager
+def frozen_threads(ioc, flag):
+    """The loop's thread and all that would take its outputs safe, as when they get no CPU. The station goes on."""
+    seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
+    libc = ctypes.CDLL(None)
+    threads = [thread for name, thread in ioc.threads().items() if re.match("(loop|watch|safe)-", name)]
+    for thread in reversed(threads):
+        assert libc.ptrace(seize, thread, None, None) == 0 == libc.ptrace(interrupt, thread, None, None)
+        os.waitpid(thread, any_child)
+    try:
+        yield
+    finally:
+        for thread in threads:
+            libc.ptrace(detach, thread, None, None)
+
+
+@pytest.mark.parametrize(("hang", "stopped"), [(hanging_block, "invalid"), (frozen_threads, "safe")])
+def test_the_value_of_a_loop_that_hangs_is_not_valid_for_any_reader(station, tmp_path, hang, stopped):
+    flag = tmp_path / "hang"
+    writer = station(
+        SLAVE.format(name="bpm", link=1)
+        + f"""
+        {LOAD_TEST_NODES}
+        loopCreate sense "rate=100Hz"
+        loopAddBlock sense bad trouble "hangsWhile={flag}"
+        loopAddIo sense net nrm "network=net write=0x100 out0=3 stopped={stopped} startup=0s"
+        loopLoadRecords sense $(P)
+        """,
+        record("ai", "own", "0x100 f64"),
+        record("ao", "setting", "0x200 f64", VAL=7, PINI="YES"),
+    )
+    reader = station(
+        MASTER.format("")
+        + """
+        loopCreate use "rate=100Hz timeout=60s"
+        loopAddIo use net nrm "network=net read=0x100 maxAge=none onInvalid=nan startup=0s"
+        loopLoadRecords use $(P)
+        """,
+        record("ai", "reading", "0x100 f64"),
+        record("ai", "setting", "0x200 f64"),
+    )
+
+    def is_driven():
+        put(writer, "ClearFault", 1)
+        put(writer, "Enable", 1)
+        return (get(reader, "reading"), get(reader, "reading.SEVR")) == ("3", "NO_ALARM")
+
+    wait_until(is_driven, "the loop's value")
+    with hang(writer, flag):
+        for ioc, name in ((reader, "reading"), (writer, "own")):
+            wait_for(ioc, f"{name}.AMSG", "value has been withdrawn")
+            assert get(ioc, f"{name}.SEVR") == "INVALID"
+        wait_for(reader, "net:in0.SEVR", "INVALID")
+        wait_for(reader, "setting.SEVR", "NO_ALARM")
+    wait_until(is_driven, "the loop's value again")
+
+
+def test_safe_values_do_not_expire_while_their_loop_waits_to_start(station):
+    """The loop waits for an input that comes back only once its own safe value has been read."""
+    script = """
+        loopCreate sense "rate=100Hz timeout=20ms"
+        loopAddIo sense net nrm "network=net read=0 write=0x100 out0=3 out0.safe=-1 stopped=safe startup=600s"
+        loopLoadRecords sense $(P)
+        """
+    slave = station(SLAVE.format(name="bpm", link=1) + script, wait=False)
+    master = station(MASTER.format(""), record("ai", "reading", "0x100 f64"), record("ao", "answer", "0 f64"))
+    try:
+        wait_for(master, "reading.SEVR", "NO_ALARM")
+        assert get(master, "reading") == "-1"
+    finally:
+        put(master, "answer", 1)
+    slave.wait_until_ready()
 
 
 def test_a_permit_drops_in_the_shot_that_was_bad(lan, station):

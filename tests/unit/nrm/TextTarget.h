@@ -20,7 +20,7 @@ public:
     /// False if it is taken with a value beyond the documented limits, or refused without a word. Any exception
     /// other than Error passes through.
     bool survives(const std::string& text) {
-        return attempt([&] { return isSound(RecordAddress::parse(text, false)); }) && attempt([&] {
+        return attempt([&] { return isSound(RecordAddress::parse(text)); }) && attempt([&] {
                    Options options(text);
                    return isSound(Settings::read(options));
                });

@@ -91,6 +91,35 @@ void aLinkGoesDownAndUp() {
     expectToHeal(net, "link down and up");
 }
 
+void aWriterThatStopsIsWithdrawnEverywhere() {
+    for (const std::size_t owner : {master, first}) {
+        SimNetwork net;
+        populate(net);
+        const SimNetwork::Variable& cyclic = net.variables[3 * owner];
+        const auto isEverywhere = [&](const SimNetwork::Variable& variable, Status status) {
+            return net.read(master, variable).status == status && net.read(first, variable).status == status &&
+                   net.read(other, variable).status == status;
+        };
+        cyclic.writer->setMaxAge(20 * SimNetwork::period);
+        net.invalidReads = 0;
+        net.run(100);
+        net.writes = false;
+        net.run(20);
+        testOk(net.invalidReads == 0, "the value is valid up to its maxAge");
+        net.run(2);
+        testOk(isEverywhere(cyclic, Status::Withdrawn), "two broadcasts later it is withdrawn");
+        net.run(1500);
+        testContains(net.problems(owner), "is withdrawn: test has stopped writing it");
+        net.start(owner == master ? other : master);
+        net.run(350);
+        testOk(isEverywhere(cyclic, Status::Withdrawn), "a station that restarts does not get it back");
+        testOk(isEverywhere(net.variables[3 * owner + 2], Status::Valid), "the owner's setting stays valid");
+        net.writes = true;
+        net.run(2);
+        testOk(isEverywhere(cyclic, Status::Valid) && net.wrongReads == 0, "the next write is valid");
+    }
+}
+
 void framesThatWaitedAreNotFresh() {
     for (const std::size_t frozen : {master, first}) {
         SimNetwork net;
@@ -374,11 +403,24 @@ void mutatedFramesDoNoHarm() {
 } // namespace
 
 MAIN(nrmNetworkTest) {
-    return runAll({aCleanNetworkCarriesAWriteInTwoBroadcasts, eachFaultIsCountedAndHeals, aLinkGoesDownAndUp,
-                   framesThatWaitedAreNotFresh, aNewMastersFramesThatWaitedAreNotFresh,
-                   aSlaveSaysThatItsTimeoutIsTooShort, cyclesAndMissedOnesMakeTheTicks,
-                   aRestartedMasterKeepsTheSlavesData, shotsThatNoSlaveSawAreNotReused, anythingAtAnyTime,
-                   theWholeSpaceReachesALateStation, busyWritersStarveNobody, manyStationsJoin,
-                   anOverlapIsRefusedByName, aWriteOutsideTheRangesIsDropped, aSecondMasterRaisesAnAlarm,
-                   anotherNetworkIsIgnored, mutatedTextsAreTakenOrRefused, mutatedFramesDoNoHarm});
+    return runAll({aCleanNetworkCarriesAWriteInTwoBroadcasts,
+                   eachFaultIsCountedAndHeals,
+                   aLinkGoesDownAndUp,
+                   aWriterThatStopsIsWithdrawnEverywhere,
+                   framesThatWaitedAreNotFresh,
+                   aNewMastersFramesThatWaitedAreNotFresh,
+                   aSlaveSaysThatItsTimeoutIsTooShort,
+                   cyclesAndMissedOnesMakeTheTicks,
+                   aRestartedMasterKeepsTheSlavesData,
+                   shotsThatNoSlaveSawAreNotReused,
+                   anythingAtAnyTime,
+                   theWholeSpaceReachesALateStation,
+                   busyWritersStarveNobody,
+                   manyStationsJoin,
+                   anOverlapIsRefusedByName,
+                   aWriteOutsideTheRangesIsDropped,
+                   aSecondMasterRaisesAnAlarm,
+                   anotherNetworkIsIgnored,
+                   mutatedTextsAreTakenOrRefused,
+                   mutatedFramesDoNoHarm});
 }

@@ -205,11 +205,11 @@ void optionsAreChecked() {
 
 void linksAreChecked() {
     using nrm::RecordAddress;
-    const RecordAddress address = RecordAddress::parse(" net\t0X104  I16 maxage = 2.5 ms", false);
+    const RecordAddress address = RecordAddress::parse(" net\t0X104  I16 maxage = 2.5 ms");
     testOk1(address.network == "net" && address.offset == 260 && address.type == nrm::Type::I16 &&
             address.maxAge == 2500 * microsecond);
-    testOk1(RecordAddress::parse("net 0 f64", true).maxAge == nrm::anyAge &&
-            RecordAddress::parse("net 0 f64 maxAge=none", false).maxAge == nrm::anyAge);
+    testOk1(RecordAddress::parse("net 0 f64").maxAge == nrm::anyAge &&
+            RecordAddress::parse("net 0 f64 maxAge=none").maxAge == nrm::anyAge);
     for (const auto& [text, message] : {std::pair("", "the network is missing"),
                                         {"net", "the offset is missing"},
                                         {"net 0x100 maxAge=1s", "the type is missing"},
@@ -220,8 +220,7 @@ void linksAreChecked() {
                                         {"net 0x100 f64 maxAeg=1s", "maxAge"},
                                         {"net 0x100 f64 maxAge=1", "maxAge=1"},
                                         {"net 0x100 f64 maxAge=-1s", "from 1 µs to 3600 s"}})
-        testRefused(message, [text = text] { RecordAddress::parse(text, false); });
-    testRefused("records that read", [] { RecordAddress::parse("net 0 f64 maxAge=1s", true); });
+        testRefused(message, [text = text] { RecordAddress::parse(text); });
 }
 
 /// A thread that works for `work` and then sleeps for `idle`, over a second. Its pacer is told `seenShare` of the work.

@@ -63,6 +63,9 @@ const char* nrmError(void);
 
 /* Replaces the value, or withdraws it if `count` is 0. Returns -1 if the write is dropped. One thread per writer. */
 int nrmWrite(NrmWriter* writer, const void* elements, size_t count);
+/* From the next write on, the station withdraws the value whenever it is not written again within `seconds`, as when
+ * the writer's thread hangs. INFINITY, the default, suits a setting. For the writer's thread. */
+int nrmSetMaxAge(NrmWriter* writer, double seconds);
 /* Copies up to `count` elements, all from one write. `sample` may be NULL, and so may `elements`. */
 NrmStatus nrmRead(NrmStation* station, uint32_t offset, NrmType type, void* elements, size_t count, NrmSample* sample);
 /* The present shot number, or 0 while there is none. */
