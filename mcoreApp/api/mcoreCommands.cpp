@@ -3,6 +3,7 @@
 #include <iocsh.h>
 
 #include "mcoreActions.h"
+#include "mcoreMemory.h"
 #include "mcoreQueueNames.h"
 #include "mcoreTables.h"
 #include "mcoreText.h"
@@ -153,6 +154,7 @@ void offerAll(std::index_sequence<indices...>) {
 void mcoreRegister() {
     offerAll(std::make_index_sequence<std::size(commands)>());
     mcoreThreadRulesInit();
+    keepClientStacksUnlocked();
 }
 
 } // namespace

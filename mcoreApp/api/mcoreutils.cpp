@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "mcoreActions.h"
-#include "mcoreHost.h"
+#include "mcoreMemory.h"
 #include "mcoreRuleBook.h"
 #include "mcoreRulesFile.h"
 #include "mcoreTables.h"

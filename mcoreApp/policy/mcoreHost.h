@@ -5,12 +5,6 @@
 
 namespace mcore {
 
-/// Locks present and future memory. Returns why it could not, or an empty string.
-std::string lockMemory();
-
-/// What the kernel reports, whoever locked or unlocked it.
-bool memoryIsLocked();
-
 /// Touches the top of the calling thread's stack, which an unlocked process would fault in later.
 void prefaultStack();
 

@@ -1,3 +1,3 @@
 SRC_DIRS += $(MCOREAPP)/policy
 
-mcoreutils_SRCS += mcoreCpuSet.cpp mcorePlacement.cpp mcoreHost.cpp
+mcoreutils_SRCS += mcoreCpuSet.cpp mcorePlacement.cpp mcoreHost.cpp mcoreMemory.cpp

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include <mcoreHost.h>
+#include <mcoreMemory.h>
 
 #include <rtloop/engine/LoopOptions.h>
 #include <rtloop/options/Error.h>

@@ -1,12 +1,17 @@
-"""Real-time priority is allowed, and the memory-lock limit is too low. tests/guest has one that is nearly enough."""
+"""How much memory is locked, and a limit that is too low for it. tests/guest has one that is nearly enough."""
 
+import contextlib
 import os
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import copying
+from harness import build, copying, service
 from harness.client import MAJOR
 from harness.copying import DRIVEN, SAFE
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.realtime
 
@@ -30,3 +35,91 @@ def test_a_loop_that_requires_real_time_never_drives(start_ioc, board):
     ioc.put("Enable", 1)
     ioc.wait_for_text("LastError", "the loop is invalid")
     assert (board.output, board.highest) == (SAFE, SAFE)
+
+
+def test_the_limit_must_have_room_for_captures_and_for_every_loop(start_ioc, board):
+    def room_wanted(nodes="", more=""):
+        ioc = start_ioc(more + copying.script(board, nodes=nodes), wrapper=LOW_LIMIT)
+        needed = int(re.findall(r"(\d+) MB are needed", ioc.text("RealtimeWhy"))[0])
+        room = needed - megabytes(ioc, "VmSize")
+        ioc.close()
+        return room
+
+    plain = room_wanted()
+    # A million samples of three columns, in each of 16 post-mortems
+    capture = 'loopAddBlock fb cap capture "signals=daq.ai0 samples=1000000 keep=16 maxMemory=4096"'
+    assert room_wanted(nodes=capture) > plain + 16 * 3 * 8
+    others = "".join(
+        f'loopCreate l{n} "rate=10Hz realtime=off"\nloopAddIo l{n} daq sim\nloopLoadRecords l{n} $(P){n}:\n'
+        for n in range(20)
+    )
+    assert room_wanted(more=others) > plain + 20
+
+
+def megabytes(ioc, field):
+    return int(service.status_of(ioc.process.pid, field)) / 1024
+
+
+def client_threads(ioc):
+    names = []
+    for task in Path(f"/proc/{ioc.process.pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            names.append((task / "comm").read_text().strip())
+    return sum(name in ("CAS-client", "CAS-event", "TCP-rx", "TCP-tx") for name in names)
+
+
+@contextlib.contextmanager
+def monitors(ioc, program, count):
+    """Each is a process, and so a connection, of its own. With no PATH they start no caRepeater."""
+    before = client_threads(ioc)
+    command = [build.BASE_BIN / program, ioc.prefix + "State"]
+    clients = []
+    try:
+        for _ in range(count):
+            clients.append(subprocess.Popen(command, env=os.environ | {"PATH": "/none"}, stdout=subprocess.DEVNULL))
+            wait_until(lambda: client_threads(ioc) >= before + 2 * len(clients), f"{program} to connect")
+        yield
+    finally:
+        for client in clients:
+            client.kill()
+            client.wait()
+    wait_until(lambda: client_threads(ioc) <= before, "the clients' threads to end")
+
+
+def unlocked_writable_mappings(ioc):
+    mappings = re.findall(r"^(\S+ rw.*)\n(?:.*\n)*?VmFlags:(.*)", Path(f"/proc/{ioc.process.pid}/smaps").read_text(), re.M)
+    return [mapping for mapping, flags in mappings if "lo" not in flags.split()]
+
+
+unsanitized = pytest.mark.skipif(bool(build.sanitizers()), reason="the sanitizers lock nothing")
+
+
+@unsanitized
+@pytest.mark.parametrize("program", ["camonitor", "pvmonitor"])
+def test_locked_memory_grows_neither_with_cores_nor_with_clients_threads(start_ioc, board, program):
+    # What glibc allows on 16 cores
+    ioc = start_ioc(copying.script(board), environment={"MALLOC_ARENA_MAX": "128"})
+    ioc.get("State")
+    own_stacks = len(unlocked_writable_mappings(ioc))
+    locked, resident = megabytes(ioc, "VmLck"), megabytes(ioc, "VmRSS")
+    assert 0 < locked < resident + 64, "no arena is reserved"
+    # A client's stacks alone are 3 MB or more. pvAccess also allocates as much as the socket's send buffer holds.
+    send_buffer = int(Path("/proc/sys/net/ipv4/tcp_wmem").read_text().split()[-1]) / 2**20
+    buffers = 50 * (0.3 + (send_buffer if program == "pvmonitor" else 0))
+    with monitors(ioc, program, 50):
+        wait_until(lambda: megabytes(ioc, "VmLck") < locked + buffers, lambda: f"less than {megabytes(ioc, 'VmLck')}")
+        assert megabytes(ioc, "VmRSS") < resident + buffers + 10
+        cycles = ioc.get("Cycles")
+        ioc.wait_for("Cycles", lambda now: now > cycles + 50)
+        assert "memory" not in ioc.text("RealtimeWhy")
+    wait_until(lambda: megabytes(ioc, "VmLck") < locked + buffers + 40, "the C library to free the stacks")
+    # A later real-time thread could get one of those that it has kept.
+    assert len(unlocked_writable_mappings(ioc)) == own_stacks == 2
+
+
+@unsanitized
+def test_clients_that_connected_before_the_locking_are_left_out_too(start_ioc, board):
+    ioc = start_ioc("var dbThreadRealtimeLock 0\n" + copying.script(board, "rate=200Hz realtime=off"))
+    with monitors(ioc, "camonitor", 10):
+        ioc.command("mcoreMLock")
+        assert 0 < megabytes(ioc, "VmLck") < megabytes(ioc, "VmSize") - 10 * 2.9

@@ -1,6 +1,9 @@
 #include <list>
+#include <optional>
 #include <unistd.h>
 #include <utility>
+
+#include <mcoreMemory.h>
 
 #include <rtloop/options/Numbers.h>
 
@@ -96,6 +99,7 @@ private:
                         formatNumber(std::floor(hostMegabytes / 2)) + " MB.");
         megabytes_ = megabytes;
         megabytesOfAll += megabytes;
+        expectedMemory_.emplace(static_cast<std::uint64_t>(megabytes * 1e6));
     }
 
     void step(const Cycle&) override { recorder_->noteInputs(); }
@@ -244,6 +248,7 @@ private:
     std::size_t samples_ = 0, backlog_ = 0, keep_ = 0;
     bool replayable_ = false;
     double mostMegabytes_ = 0, megabytes_ = 0;
+    std::optional<mcore::ExpectedMemory> expectedMemory_;
     static inline double megabytesOfAll = 0;
     Parameter pre_, mode_, channel_, level_, rearm_, onFault_, streaming_;
 

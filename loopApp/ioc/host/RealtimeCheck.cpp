@@ -1,10 +1,12 @@
 #include "RealtimeCheck.h"
 
 #include <mcoreHost.h>
+#include <mcoreMemory.h>
 
 #include <rtloop/options/Names.h>
 
 #include "Command.h"
+#include "Port.h"
 
 namespace rtloop {
 namespace {
@@ -32,6 +34,9 @@ std::string otherSpinnerOn(const mcore::CpuSet& cpus, const std::string& loopNam
 RealtimeCheck::RealtimeCheck(const Loop& loop, const LoopThread& thread)
     : loop_(loop), thread_(thread),
       startedAsFifo_(mcore::readPlacement(thread.id()).value_or(mcore::Placement{}).policy == SCHED_FIFO) {
+    // The first loop locks memory before the other loops' threads, and any publisher, have started.
+    constexpr std::uint64_t bytesPerPort = 4 << 20;
+    const mcore::ExpectedMemory threadsToCome(Port::names().size() * bytesPerPort);
     if (loop.options().realtime != RealtimeNeed::Off)
         lockFailure_ = mcore::lockMemory();
     const Lock lock(spinners.mutex);
