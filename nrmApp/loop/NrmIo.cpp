@@ -68,6 +68,7 @@ class NrmIo final : public Io {
         inShot_.resize(read_.count > 0 ? 1 : 0);
         age_.resize(inShot_.size());
         node.canTrigger = true;
+        node.needsTheIoc = true;
         spins_ = node.loop.wait == WaitMode::Spin;
         period_ = node.loop.period();
         loopTimeout_ = node.loop.timeout;
