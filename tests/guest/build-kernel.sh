@@ -27,6 +27,48 @@ unpack_packages() {
     sed -i "s| /usr/src/| $PWD/root/usr/src/|" "root/usr/src/$headers/Makefile"
 }
 
+# Module parameters that make gpio-sim behave like real controllers. They are off until gpio_sim.py sets one.
+add_controller_quirks() {
+    cat >gpiosim/quirks.h <<'QUIRKS'
+static bool releases_to_input, keeps_outputs, hides_direction;
+module_param(releases_to_input, bool, 0644);
+module_param(keeps_outputs, bool, 0644);
+module_param(hides_direction, bool, 0644);
+
+static bool is_output(struct gpio_chip *gc, unsigned int line)
+{
+    return gpio_sim_get_direction(gc, line) == GPIO_LINE_DIRECTION_OUT;
+}
+
+static void quirky_free(struct gpio_chip *gc, unsigned int line)
+{
+    if (keeps_outputs && is_output(gc, line))
+        return;
+    if (releases_to_input)
+        gpio_sim_direction_input(gc, line);
+    gpio_sim_free(gc, line);
+}
+
+static int quirky_get_direction(struct gpio_chip *gc, unsigned int line)
+{
+    return hides_direction ? -ENOTSUPP : gpio_sim_get_direction(gc, line);
+}
+
+/* A write does not reach the wire of an input. */
+static void quirky_set_multiple(struct gpio_chip *gc, unsigned long *mask, unsigned long *levels)
+{
+    unsigned int line;
+
+    for_each_set_bit(line, mask, gc->ngpio)
+        if (is_output(gc, line))
+            gpio_sim_set(gc, line, test_bit(line, levels));
+}
+QUIRKS
+    sed -i -E -e '/^static int gpio_sim_add_bank/i #include "quirks.h"' \
+        -e 's/= gpio_sim_(free|get_direction|set_multiple);/= quirky_\1;/' gpiosim/gpio-sim.c
+    [ "$(grep -c quirk gpiosim/gpio-sim.c)" = 4 ]
+}
+
 build_gpio_sim() {
     mkdir gpiosim
     tar -xf "root/usr/src/linux-source-$series.tar.xz" -C gpiosim --transform 's|.*/||' --occurrence \
@@ -37,6 +79,7 @@ obj-m = gpiosim.o
 gpiosim-y = gpio-sim.o irq_sim.o
 KBUILD
     sed -i 's/irq_to_desc(\(\w*\))/irq_data_to_desc(irq_get_irq_data(\1))/' gpiosim/irq_sim.c
+    add_controller_quirks
     # The host's own toolchain: settings meant for the IOC's build would break the kernel's.
     env -i PATH=/usr/bin:/bin make -s -C "root/usr/src/linux-headers-$release" M="$PWD/gpiosim" \
         CONFIG_DEBUG_INFO_BTF_MODULES= modules

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+QUIRKS = Path("/sys/module/gpiosim/parameters")
+
 
 class SimulatedChip:
     def __init__(self, label: str, lines: int) -> None:
@@ -27,7 +29,20 @@ class SimulatedChip:
     def level(self, line: int) -> int:
         return int((self._lines / f"sim_gpio{line}/value").read_text())
 
+    def behave(self, *quirks: str) -> None:
+        """Gives every chip these quirks, and no others. Without any, a released line is an output at its pull's level.
+
+        releases_to_input: as a Raspberry Pi does under a mainline kernel.
+        keeps_outputs: a released output keeps its level, as under Raspberry Pi OS.
+        hides_direction: the driver cannot tell the kernel a line's direction.
+        """
+        for file in QUIRKS.iterdir():
+            file.write_text("N")
+        for quirk in quirks:
+            (QUIRKS / quirk).write_text("Y")
+
     def remove(self) -> None:
+        self.behave()
         if (self._config / "live").read_text().strip() == "1":
             self.unplug()
         (self._config / "bank0").rmdir()

@@ -4,6 +4,8 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
+
 from harness.client import INVALID, MAJOR, NO_ALARM
 from harness.waiting import wait_until
 
@@ -103,3 +105,43 @@ def test_line_options_a_silent_trigger_and_a_removed_chip(start_ioc, chip):
 
     ioc.process.terminate()
     assert ioc.wait_for_exit() == -signal.SIGTERM
+
+
+def restartable(chip, options):
+    return f"""
+        loopCreate poll "rate=5Hz timeout=10min"
+        loopAddIo poll pins gpio "chip={chip.label} {options}"
+        loopLoadRecords poll $(P)
+    """
+
+
+def leave(ioc):
+    ioc.send("exit")
+    assert ioc.wait_for_exit() == 0
+
+
+@pytest.mark.parametrize("quirks", ["releases_to_input", "releases_to_input hides_direction"])
+def test_a_second_start_drives_lines_that_became_inputs(start_ioc, chip, quirks):
+    chip.behave(*quirks.split())
+    for _ in range(2):
+        ioc = start_ioc(restartable(chip, f"doLines={OUTPUT} do0.safe=1"))
+        assert (ioc.label("State"), chip.level(OUTPUT)) == ("Disabled", 1)
+        leave(ioc)
+        expect_level(chip, OUTPUT, 0)
+
+
+def test_a_held_line_is_taken_over_only_if_it_is_still_driven(start_ioc, chip):
+    hold = restartable(chip, "doLines=5,6 do0.safe=hold do1.safe=1")
+    chip.behave("keeps_outputs")
+    leave(start_ioc(restartable(chip, "doLines=5 do0.safe=1")))
+    ioc = start_ioc(hold)
+    ioc.wait_for("pins:do0", 1)
+    assert (chip.level(5), chip.level(6)) == (1, 1)
+
+    chip.behave("releases_to_input")
+    leave(ioc)
+    ioc = start_ioc(hold)
+    assert (ioc.label("State"), chip.level(6)) == ("Disabled", 1)
+    for level in (1, 0):
+        chip.drive(5, level)
+        assert chip.level(5) == level

@@ -28,3 +28,17 @@ def test_it_times_a_wire_and_notices_a_cut_one(start_ioc, chip):
 
     ioc.wait_for("cut:State", "Failed")
     assert ioc.text("cut:Failure") == "line 6 did not follow line 5 within 20 ms"
+
+
+def test_a_second_start_drives_a_line_that_became_an_input(start_ioc, chip):
+    chip.behave("releases_to_input")
+    chip.drive(OUTPUT, 1)
+    for _ in range(2):
+        ioc = start_ioc(f"""
+            samplerCreate lat "source=gpio chip={chip.label} doLine={OUTPUT} diLine={INPUT} trace=off"
+            samplerLoadRecords lat $(P)
+        """)
+        wait_until(lambda: chip.level(OUTPUT) == 0, "the output to be driven low")
+        ioc.send("exit")
+        assert ioc.wait_for_exit() == 0
+        assert chip.level(OUTPUT) == 1

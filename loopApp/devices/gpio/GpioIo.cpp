@@ -95,7 +95,7 @@ class GpioIo final : public Io {
         std::uint64_t levels = 0;
         const bool known = out_->get(levels) == 0;
         for (std::size_t channel = 0; known && channel < do_.size(); ++channel)
-            if ((out_->driven() >> channel) & 1)
+            if ((out_->foundAsOutputs() >> channel) & 1)
                 do_.assume(channel, static_cast<double>(((levels ^ inverted_) >> channel) & 1));
     }
 

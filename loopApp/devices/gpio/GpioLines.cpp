@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utility>
 
 #include <rtloop/options/Error.h>
 
@@ -34,25 +35,23 @@ public:
         consumer.copy(request_.consumer, sizeof request_.consumer - 1);
         request_.event_buffer_size = queuedEdges;
     }
-    ~Request() { close(file_); }
+    ~Request() {
+        if (lines_ >= 0)
+            close(lines_);
+        close(file_);
+    }
     Request(const Request&) = delete;
     Request& operator=(const Request&) = delete;
 
-    /// Returns whether the line is an output now.
-    bool addLine(unsigned line) {
-        const std::string name = "line " + std::to_string(line) + " of " + chip_.label;
+    void addLine(unsigned line) {
         if (line >= chip_.lineCount)
-            throw Error("there is no " + name + ". Accepted: 0 to " + std::to_string(chip_.lineCount - 1) + ".");
+            throw Error("there is no " + nameOf(line) + ". Accepted: 0 to " + std::to_string(chip_.lineCount - 1) +
+                        ".");
         if (request_.num_lines == GPIO_V2_LINES_MAX)
             throw Error("a node can have " + std::to_string(GPIO_V2_LINES_MAX) + " outputs, the marker included");
-        gpio_v2_line_info info{};
-        info.offset = line;
-        if (ioctl(file_, GPIO_V2_GET_LINEINFO_IOCTL, &info) != 0)
-            throw Error(name + ": " + std::strerror(errno) + ". GPIO needs Linux 5.10 or later.");
-        if (info.flags & GPIO_V2_LINE_FLAG_USED)
-            throw Error(name + " is in use by \"" + (info.consumer[0] ? info.consumer : "the kernel") + "\"");
+        if (const gpio_v2_line_info info = infoOn(line); info.flags & GPIO_V2_LINE_FLAG_USED)
+            throw Error(nameOf(line) + " is in use by \"" + (info.consumer[0] ? info.consumer : "the kernel") + "\"");
         request_.offsets[request_.num_lines++] = line;
-        return (info.flags & GPIO_V2_LINE_FLAG_OUTPUT) != 0;
     }
 
     /// Gives the last line a setting. Lines with the same one share an entry, since the kernel has only ten.
@@ -69,17 +68,35 @@ public:
         config.attrs[entry].mask |= bit(request_.num_lines - 1);
     }
 
-    int submit() {
+    void submit() {
         if (ioctl(file_, GPIO_V2_GET_LINE_IOCTL, &request_) != 0)
             throw Error(chip_.label + " refused the lines: " + std::strerror(errno) +
                         (errno == ENXIO ? ". It may be unable to interrupt on an edge." : ""));
-        fcntl(request_.fd, F_SETFL, O_NONBLOCK);
-        return request_.fd;
+        lines_ = request_.fd;
+        fcntl(lines_, F_SETFL, O_NONBLOCK);
     }
 
+    /// Only after submit(), which has the kernel ask the hardware. Until then it reports what the last user set,
+    /// though many controllers make a released line an input.
+    bool isOutput(unsigned line) const { return (infoOn(line).flags & GPIO_V2_LINE_FLAG_OUTPUT) != 0; }
+
+    /// The file that holds the lines, which the caller must close.
+    int takeLines() noexcept { return std::exchange(lines_, -1); }
+
 private:
+    std::string nameOf(unsigned line) const { return "line " + std::to_string(line) + " of " + chip_.label; }
+
+    gpio_v2_line_info infoOn(unsigned line) const {
+        gpio_v2_line_info info{};
+        info.offset = line;
+        if (ioctl(file_, GPIO_V2_GET_LINEINFO_IOCTL, &info) != 0)
+            throw Error(nameOf(line) + ": " + std::strerror(errno) + ". GPIO needs Linux 5.10 or later.");
+        return info;
+    }
+
     const GpioChip& chip_;
     int file_;
+    int lines_ = -1;
     gpio_v2_line_request request_{};
 };
 
@@ -107,16 +124,20 @@ GpioLines::GpioLines(const GpioChip& chip, const std::vector<GpioInput>& inputs,
         }
         watchesBothEdges_ |= input.edge == GpioEdge::Both;
     }
-    file_ = request.submit();
+    request.submit();
+    file_ = request.takeLines();
 }
 
 GpioLines::GpioLines(const GpioChip& chip, const std::vector<unsigned>& outputs, const std::string& consumer)
     : all_(lowestBits(outputs.size())) {
     Request request(chip, consumer);
+    for (const unsigned line : outputs)
+        request.addLine(line);
+    request.submit();
     for (std::size_t index = 0; index < outputs.size(); ++index)
-        if (request.addLine(outputs[index]))
-            driven_ |= bit(index);
-    file_ = request.submit();
+        if (request.isOutput(outputs[index]))
+            foundAsOutputs_ |= bit(index);
+    file_ = request.takeLines();
 }
 
 int GpioLines::get(std::uint64_t& values) const noexcept {
@@ -132,15 +153,12 @@ int GpioLines::set(std::uint64_t values, std::uint64_t mask) noexcept {
         gpio_v2_line_values lines{values, mask};
         return mask == 0 || ioctl(file_, GPIO_V2_LINE_SET_VALUES_IOCTL, &lines) == 0 ? 0 : errno;
     }
-    // Turning a line into an output sets all of them anew, so those not named get the level that they have.
-    std::uint64_t present = 0;
-    if (const int error = get(present))
-        return error;
+    // Also for a line that was found as an output, since not every driver can tell. The kernel leaves alone the lines
+    // that get no direction here.
     gpio_v2_line_config config{};
-    config.flags = GPIO_V2_LINE_FLAG_INPUT;
     config.num_attrs = 2;
-    config.attrs[0] = {{GPIO_V2_LINE_ATTR_ID_FLAGS, 0, {GPIO_V2_LINE_FLAG_OUTPUT}}, driven_ | mask};
-    config.attrs[1] = {{GPIO_V2_LINE_ATTR_ID_OUTPUT_VALUES, 0, {(values & mask) | (present & ~mask)}}, driven_ | mask};
+    config.attrs[0] = {{GPIO_V2_LINE_ATTR_ID_FLAGS, 0, {GPIO_V2_LINE_FLAG_OUTPUT}}, mask};
+    config.attrs[1] = {{GPIO_V2_LINE_ATTR_ID_OUTPUT_VALUES, 0, {values}}, mask};
     if (ioctl(file_, GPIO_V2_LINE_SET_CONFIG_IOCTL, &config) != 0)
         return errno;
     driven_ |= mask;

@@ -42,7 +42,9 @@ public:
 
     int get(std::uint64_t& values) const noexcept;
     int set(std::uint64_t values, std::uint64_t mask) noexcept;
-    /// The lines that are outputs.
+    /// The lines that were outputs before they were asked for.
+    std::uint64_t foundAsOutputs() const noexcept { return foundAsOutputs_; }
+    /// The lines that set() has named.
     std::uint64_t driven() const noexcept { return driven_; }
 
     /// Takes all edges that are queued, after waiting up to `timeout` for one. The count is 0 if none came.
@@ -51,6 +53,7 @@ public:
 private:
     int file_ = -1;
     std::uint64_t all_ = 0;
+    std::uint64_t foundAsOutputs_ = 0;
     std::uint64_t driven_ = 0;
     bool watchesBothEdges_ = false;
     std::uint32_t lastNumber_ = 0;
