@@ -8,6 +8,7 @@ import pytest
 
 from harness.client import INVALID, MAJOR, NO_ALARM
 from harness.waiting import wait_until
+from rtloop.host.system import Host
 
 INPUT, OUTPUT, MARKER = 17, 27, 22
 
@@ -22,6 +23,8 @@ def test_the_example_copies_each_edge_and_counts_those_that_it_loses(start_ioc, 
     ioc.put("Enable", 1)
     ioc.wait_for("State", "Running")
     assert ioc.get("Realtime") == 1
+    # By this, `rtloop audit` knows an IOC that has lines.
+    assert Host().has_open(str(ioc.process.pid), "anon_inode:gpio-line")
 
     # A square wave of 25 Hz, which only slows down if the emulator cannot keep up.
     edges, began = 100, time.monotonic()

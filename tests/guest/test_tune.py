@@ -7,6 +7,8 @@ from pathlib import Path
 
 from rtloop.cli import main
 
+COMPACTION = Path("/proc/sys/vm/compact_unevictable_allowed")
+
 
 def affinities():
     files = [*Path("/proc/irq").glob("*/smp_affinity_list"), Path("/proc/irq/default_smp_affinity")]
@@ -38,6 +40,7 @@ def test_apply_gives_the_loop_its_core_and_undo_restores_everything(tmp_path, ca
     others = set(priorities()) - {own}
     choice = ["--cpu", "1", "--irq", "ttyS0"]
     Path(f"/proc/irq/{own}/smp_affinity_list").write_text("0")
+    COMPACTION.write_text("1")
     before = affinities(), priorities()
     assert others
     assert irq_warnings() == {"IRQ affinity", "IRQ priority"}
@@ -52,10 +55,13 @@ def test_apply_gives_the_loop_its_core_and_undo_restores_everything(tmp_path, ca
     assert after[Path(f"/proc/irq/{own}/smp_affinity_list")] == "1"
     assert {after[Path(f"/proc/irq/{irq}/smp_affinity_list")] for irq in others} == {"0"}
     assert after[Path("/proc/irq/default_smp_affinity")] == "1"
+    assert COMPACTION.read_text() == "0\n"
     assert priorities() == before[1] | {own: 95}
     assert rtloop("tune", *choice)[1]["changes"] == []
     assert "IRQ priority" not in irq_warnings()
 
     assert rtloop("tune", "--undo", "--state", str(state))[0] == 0
     assert (affinities(), priorities()) == before
+    assert COMPACTION.read_text() == "1\n"
     assert not state.exists()
+    COMPACTION.write_text("0")

@@ -8,6 +8,7 @@ from rtloop.host import cpus
 from rtloop.host.system import Host
 
 CPU = "/sys/devices/system/cpu"
+COMPACTION = "/proc/sys/vm/compact_unevictable_allowed"
 IOC, LOOP = 700, 705
 OTHER, FIFO = 0, 1
 LIMITS = """Limit                     Soft Limit           Hard Limit           Units
@@ -24,6 +25,7 @@ class FakeHost:
         self.put("/proc/sys/kernel/random/boot_id", "first")
         self.put("/proc/sys/kernel/sched_rt_runtime_us", "-1")
         self.put("/proc/sys/kernel/sched_rt_period_us", "1000000")
+        self.put(COMPACTION, "0")
         self.put("/sys/devices/system/clocksource/clocksource0/current_clocksource", "tsc")
         self.put("/sys/devices/system/clocksource/clocksource0/available_clocksource", "tsc hpet acpi_pm")
         self.put(f"{CPU}/online", "0-3")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.fake_host import CPU, FIFO, IOC, LOOP, OTHER, FakeHost
+from harness.fake_host import COMPACTION, CPU, FIFO, IOC, LOOP, OTHER, FakeHost
 from rtloop.cli import main
 
 CLOCK = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -38,7 +38,7 @@ def test_a_tuned_host_passes_every_check(audit):
     assert (result["format"], result["version"], result["cpus"], complaints(result)) == ("rtloop-audit", 1, [3], [])
     assert {finding["check"] for finding in result["findings"]} == {
         *("preemption", "isolcpus", "nohz_full", "IRQ affinity", "IRQ priority", "governor", "idle states", "SMT"),
-        *("throttling", "clock source", "limits", "container", "other threads", "loop"),
+        *("throttling", "compaction", "clock source", "limits", "container", "other threads", "loop"),
     }
 
 
@@ -65,6 +65,7 @@ SPOILERS = [
     (lambda host: host.idle_state(3, 1, "C6", 133), "warning idle states", "133 µs from C6", "cpu_dma_latency"),
     (files(f"{CPU}/cpu3/topology/thread_siblings_list", "1,3"), "warning SMT", "CPU 1", "nosmt"),
     (files("/proc/sys/kernel/sched_rt_runtime_us", "950000"), "advice throttling", "50 ms", "sched_rt_runtime_us=-1"),
+    (files(COMPACTION, "1"), "warning compaction", "locked pages", "vm.compact_unevictable_allowed=0"),
     (files(CLOCK, "hpet"), "warning clock source", "hpet", "clocksource=tsc"),
     (files("/proc/cpuinfo", "flags\t\t: fpu hypervisor sse"), "advice hypervisor", "virtual", "bare metal"),
     (lambda host: host.limits(priority="0"), "warning limits", "up to 0", "rtprio 99"),
@@ -132,6 +133,22 @@ def test_irqbalance_matters_only_on_a_cpu_that_is_not_isolated(host, audit):
     host.thread(500, 500, "irqbalance", OTHER, 0, "0")
     assert complaints(audit()) == []
     assert any("IRQBALANCE_BANNED_CPULIST=2" in finding["fix"] for finding in complaints(audit("--cpu", "2")))
+
+
+@pytest.mark.parametrize("driver", ["pinctrl_bcm2835", "pinctrl_rp1"])
+def test_a_pi_that_keeps_released_lines_driven_is_a_warning_once_the_ioc_has_lines(host, audit, driver):
+    def statuses():
+        return [finding["status"] for finding in audit()["findings"] if finding["check"] == "GPIO release"]
+
+    parameter = f"/sys/module/{driver}/parameters/persist_gpio_outputs"
+    host.put(parameter, "Y")
+    assert statuses() == ["advice"]
+    host.path(f"/proc/{IOC}/fd").mkdir()
+    host.path(f"/proc/{IOC}/fd/5").symlink_to("anon_inode:gpio-line")
+    assert statuses() == ["warning"]
+    assert complaints(audit())[0]["fix"].endswith(f"boot with {driver}.persist_gpio_outputs=0")
+    host.put(parameter, "N")
+    assert statuses() == ["ok"]
 
 
 def test_the_text_gives_the_fix_below_its_finding(host, capsys):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.fake_host import CPU, FIFO, FakeHost, FakeKernel
+from harness.fake_host import COMPACTION, CPU, FIFO, FakeHost, FakeKernel
 from rtloop.errors import UserError
 from rtloop.host import cpus, tuning
 from rtloop.host.system import Host
@@ -18,6 +18,7 @@ LOOP_CPU = frozenset({3})
 def fake(tmp_path):
     fake = FakeHost(tmp_path / "root")
     fake.put(GOVERNOR, "ondemand")
+    fake.put(COMPACTION, "1")
     fake.put("/proc/irq/default_smp_affinity", "f")
     fake.irq(30, "eth0", "1-3")
     fake.irq(35, "daq", "0-3")
@@ -46,6 +47,7 @@ def test_the_plan_moves_interrupts_orders_their_threads_and_sets_the_governor(fa
         "chrt --fifo --pid 95 85",
         "chrt --fifo --pid 50 91",
         f"echo performance > {GOVERNOR}",
+        f"echo 0 > {COMPACTION}",
     ]
     assert notes == ["the kernel does not let IRQ 41 (nvme0q3) move"]
     assert fake.everything() == before

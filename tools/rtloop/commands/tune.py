@@ -1,7 +1,8 @@
 """Print, make or undo the changes that give a loop its core.
 
-Moves other devices' interrupts off the CPU, puts the loop's own on it and above the loop, and sets the governor.
-Without --apply it changes nothing, and prints a shell script. Exits with 1 if the kernel refused a change.
+Moves other devices' interrupts off the CPU, puts the loop's own on it and above the loop, sets the governor,
+and keeps memory compaction off locked pages. Without --apply it changes nothing, and prints a shell script.
+Exits with 1 if the kernel refused a change.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Runs every check. Nothing here writes."""
 
-from rtloop.host import kernel_checks, process_checks, sharing_checks
+from rtloop.host import device_checks, kernel_checks, process_checks, sharing_checks
 from rtloop.host.findings import Finding, Subject
 
 CHECKS = (
@@ -13,7 +13,9 @@ CHECKS = (
     kernel_checks.idle_states,
     kernel_checks.smt,
     kernel_checks.throttling,
+    kernel_checks.compaction,
     kernel_checks.clock_source,
+    device_checks.gpio_release,
     process_checks.limits,
     process_checks.container,
     sharing_checks.other_threads,

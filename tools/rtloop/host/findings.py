@@ -36,6 +36,9 @@ class Subject:
     def tune(self) -> str:
         return f"rtloop tune --cpu {self.listed}" + "".join(f" --irq {irq}" for irq in sorted(self.own_irqs))
 
+    def ioc_holds(self, file: str) -> bool:
+        return bool(self.loops) and any(self.host.has_open(process, file) for process in self.processes)
+
 
 def find_subject(host: Host, cpu: str | None, pid: int | None, irqs: Sequence[str]) -> Subject:
     """Without a CPU, takes those of the running loops, or else the isolated ones, or else the last."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rtloop.host.cpus import from_list, to_list
 from rtloop.host.findings import ADVICE, OK, WARNING, Finding, Subject
-from rtloop.host.system import CPU_FOLDER
+from rtloop.host.system import COMPACTS_LOCKED_PAGES, CPU_FOLDER
 from rtloop.terminal import some_of
 
 # An idle state that takes longer to leave, in µs, shows in a loop's Wake.
@@ -69,7 +69,7 @@ def idle_states(subject: Subject) -> Iterator[Finding]:
                 slow[host.read(f"{folder}/name")] = latency
     if not slow:
         yield Finding("idle states", OK, f"none that is enabled takes more than {_SLOW_IDLE_EXIT} µs to leave")
-    elif subject.loops and any(_holds_dma_latency(subject, process) for process in subject.processes):
+    elif subject.ioc_holds("/dev/cpu_dma_latency"):
         yield Finding("idle states", OK, "the IOC holds /dev/cpu_dma_latency, which keeps the CPUs out of them")
     else:
         yield Finding(
@@ -78,14 +78,6 @@ def idle_states(subject: Subject) -> Iterator[Finding]:
             "waking takes " + some_of([f"{latency} µs from {name}" for name, latency in slow.items()]),
             f"let the IOC write /dev/cpu_dma_latency, or: cpupower -c {subject.listed} idle-set -D {_SLOW_IDLE_EXIT}",
         )
-
-
-def _holds_dma_latency(subject: Subject, process: str) -> bool:
-    try:
-        files = subject.host.path(f"/proc/{process}/fd").iterdir()
-        return any(file.is_symlink() and str(file.readlink()) == "/dev/cpu_dma_latency" for file in files)
-    except OSError:
-        return False
 
 
 def smt(subject: Subject) -> Iterator[Finding]:
@@ -112,6 +104,16 @@ def throttling(subject: Subject) -> Iterator[Finding]:
         )
     else:
         yield Finding("throttling", OK, "real-time threads are not throttled")
+
+
+def compaction(subject: Subject) -> Iterator[Finding]:
+    # A kernel that is built without compaction has no such file.
+    if subject.host.read(COMPACTS_LOCKED_PAGES) == "1":
+        found = "the kernel may move locked pages, and a loop that touches one then waits in a page fault"
+        fix = f"{subject.tune} --apply, or sysctl vm.compact_unevictable_allowed=0"
+        yield Finding("compaction", WARNING, found, fix)
+    else:
+        yield Finding("compaction", OK, "it leaves locked pages alone")
 
 
 def clock_source(subject: Subject) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from rtloop.errors import UserError
 from rtloop.host.cpus import Cpus, from_list
 
 CPU_FOLDER = "/sys/devices/system/cpu"
+COMPACTS_LOCKED_PAGES = "/proc/sys/vm/compact_unevictable_allowed"
 POLICIES = {0: "OTHER", 1: "FIFO", 2: "RR", 3: "BATCH", 5: "IDLE", 6: "DEADLINE"}
 # What the kernel calls priority=90, a loop's default
 DEFAULT_LOOP_PRIORITY = 89
@@ -87,6 +88,16 @@ class Host:
         """From a file of `key: value` lines."""
         match = re.search(rf"^{re.escape(key)}[ \t]*:[ \t]*(.*)$", self.read(name), re.MULTILINE)
         return match[1] if match else ""
+
+    def has_open(self, process: str, file: str) -> bool:
+        """False too if the process's files are not ours to see."""
+        with contextlib.suppress(OSError):
+            for link in self.path(f"/proc/{process}/fd").iterdir():
+                # One may be closed meanwhile.
+                with contextlib.suppress(OSError):
+                    if str(link.readlink()) == file:
+                        return True
+        return False
 
     def write(self, name: str, value: str) -> None:
         with os.fdopen(os.open(self.path(name), os.O_WRONLY | os.O_TRUNC), "wb", buffering=0) as file:

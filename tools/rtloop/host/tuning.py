@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rtloop.errors import UserError
 from rtloop.host.cpus import Cpus, from_mask, to_list, to_mask
-from rtloop.host.system import CPU_FOLDER, Host, Thread
+from rtloop.host.system import COMPACTS_LOCKED_PAGES, CPU_FOLDER, Host, Thread
 from rtloop.saving import replace_file
 from rtloop.textfiles import check_format, parse_json, read_text
 
@@ -18,6 +18,7 @@ _USUAL_IRQ_PRIORITY = 50
 # --undo runs as root, so its state file must not be able to name any other file.
 _TARGETS = re.compile(
     rf"/proc/irq/\d+/smp_affinity_list|{_DEFAULT_AFFINITY}|{CPU_FOLDER}/cpu\d+/cpufreq/scaling_governor|\d+ irq/.*"
+    rf"|{COMPACTS_LOCKED_PAGES}"
 )
 
 
@@ -90,6 +91,8 @@ def plan(host: Host, cpus: Cpus, own_irqs: frozenset[int], own_priority: int) ->
             changes.append(Change(f"{folder}/scaling_governor", host.governor(cpu), "performance", reason))
         else:
             notes.append(f"CPU {cpu} has no performance governor: try modprobe cpufreq_performance")
+    if host.read(COMPACTS_LOCKED_PAGES) == "1":
+        changes.append(Change(COMPACTS_LOCKED_PAGES, "1", "0", "compaction leaves locked pages alone"))
     if any(thread.name == "irqbalance" for thread in host.threads):
         notes.append("irqbalance runs, and will move interrupts again: stop it first")
     return changes, notes
