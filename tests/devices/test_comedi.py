@@ -35,8 +35,8 @@ def test_the_example_on_an_external_clock(comedi, start_ioc):
     board = comedi()
     macros = {"DEVICE": str(board.path), "CLOCK": "PFI10", "TIMEOUT": "10min"}
     ioc = start_ioc(example="iocComedi", prefix="COMEDI:", environment=board.environment | macros)
-    # PFI10 is the driver's 20, and the shortest conversion takes 800 ns.
-    assert board.log == [f"command {WAKE_EOS} {EXTERNAL} {EDGE | 20} 800 0 1 2 3"]
+    # PFI10 is the driver's 20.
+    assert board.log == [f"command {WAKE_EOS} {EXTERNAL} {EDGE | 20} 1600 0 1 2 3"]
     ioc.put("Enable", 1)
     board.send(50000, 0, 0xFFFF, 123)
     expect_code(board, 50000)
@@ -229,6 +229,7 @@ def test_set_up_refuses_what_the_board_cannot_do(comedi, expect_refusals, tmp_pa
             (timer, f"{one} ai0.range=12V", "The board has -10 to 10 V, -2 to 2 V, 0 to 10 V."),
             (timer, f"{one} ai0.reference=common", "Accepted: ground, diff."),
             (timer, f"{one} buffer=8192", "no effect"),
+            (timer, f"{one} convert=2us", "no effect"),
             (timer, f"{one} calibration={tmp_path}/good", "not calibrated in software"),
             (timer, calibrated, "Run comedi_soft_calibrate"),
             (timer, f"{calibrated} calibration={tmp_path}/other", 'the calibration of a "pci-6259"'),

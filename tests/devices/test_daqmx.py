@@ -74,11 +74,11 @@ def test_options_reach_the_driver_and_values_are_in_engineering_units(daqmx, sta
     ioc.send("exit")
     ioc.wait_for_exit()
     assert (board.risingEdges[7], board.lines[:], board.ao[:]) == (board.scansRead, [0] * 8, [0, 0])
+    assert board.conversion == approx(2e-6)
     assert {
         "Dev1/ai17 -1.000000 1.000000 10106",
         "Dev1/ai2 -10.000000 10.000000 10083",
         "Dev1/ao1 -5.000000 5.000000 0",
-        "convert rate 500000.000000",
         "wait mode 12524",
         "export 12487 to /dev1/PFI4",
     } <= set(daqmx.log)
@@ -232,6 +232,8 @@ def test_set_up_refuses_what_the_board_cannot_do(daqmx, expect_refusals):
             (timer, "device=Dev1 doLines=1 diLines=1", "is an output too"),
             (timer, f"{one} clock=PFI0", "give loopCreate trigger=daq"),
             (timer, f"{one} edge=falling", "no effect"),
+            (timer, "device=Dev1 aoChannels=0 convert=2us", "no effect without aiChannels="),
+            (TRIGGERED, "device=Dev1 aiChannels=0-5 convert=1ms", "takes 6 ms, which is longer than the period"),
             (timer, f"{one} aoChannels=0 output=clocked", "need a clock"),
             ("trigger=daq", f"{one} clock=PFI0", "nominal rate="),
             (TRIGGERED, "device=Dev1 aoChannels=0", "give aiChannels="),
@@ -260,3 +262,13 @@ def test_without_the_library_the_error_says_what_to_install(start_ioc, tmp_path)
 def test_lines_get_their_safe_level_before_anything_slow_is_done(daqmx, start_loop):
     start_loop(daqmx, "rate=100Hz", enable=False, daq=f"{COPY} doLines=2 do0.safe=1 marker=7")
     assert (daqmx.dev1.lines[2], daqmx.dev1.analogCallsBeforeLines) == (1, 0)
+
+
+def test_the_inputs_are_reserved_against_other_processes_until_their_own_has_died(daqmx, start_loop, start_ioc):
+    inputs = "daqmx device=Dev1 aiChannels=0"
+    first = start_loop(daqmx, "rate=10Hz", daq=inputs)
+    script = 'loopCreate("fb", "rate=10Hz realtime=off")\nloopAddIo("fb", "daq", "daqmx", "device=Dev1 aiChannels=1")'
+    assert "DAQmx error -50103" in start_ioc(script, environment=daqmx.environment).output
+    first.process.kill()
+    first.wait_for_exit()
+    start_loop(daqmx, "rate=10Hz", daq=inputs).wait_for("State", "Running")

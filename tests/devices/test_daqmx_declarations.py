@@ -59,7 +59,7 @@ VALUES = {
     "Val_SampleClock": "Signal.SAMPLE_CLOCK",
 }
 
-# The property that reads each attribute, and the type that DaqmxDevice.cpp and DaqmxIo.cpp take it for.
+# The property that reads each attribute, and the type that the device takes it for.
 ATTRIBUTES = {
     "Sys_DevNames": ("system/_collections/device_collection.py", "device_names", "string"),
     "Dev_ProductType": ("system/device.py", "product_type", "string"),
@@ -78,6 +78,7 @@ ATTRIBUTES = {
     "Dev_AO_MaxRate": ("system/device.py", "ao_max_rate", "double"),
     "SampClk_Rate": ("task/_timing.py", "samp_clk_rate", "double"),
     "AIConv_Rate": ("task/_timing.py", "ai_conv_rate", "double"),
+    "AIConv_MaxRate": ("task/_timing.py", "ai_conv_max_rate", "double"),
     "Read_WaitMode": ("task/_in_stream.py", "wait_mode", "int32"),
 }
 

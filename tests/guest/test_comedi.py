@@ -1,12 +1,14 @@
 """The comedi device against the kernel's comedi_test driver."""
 
 import time
+from pathlib import Path
 
 from pytest import approx
 
 from harness import build
 from harness.board import Audit
 from harness.standins import stopped
+from harness.waiting import wait_until
 
 SCRIPT = """
 loopProbe
@@ -66,3 +68,37 @@ def test_streamed_waveforms_an_overflow_and_recovery(start_ioc, tmp_path):
     ioc.wait_for("daq:ao", lambda volts: abs(volts) == approx(1, abs=0.001))
     assert ioc.label("State") == "Running"
     assert (audit.allocations, audit.locks) == (0, 0)
+
+
+SPINNING = """
+loopCreate("spin", "rate=25Hz trigger=daq wait=spin cpu=1 timeout=10min")
+loopAddIo("spin", "daq", "comedi", "device=/dev/comedi0 aiChannels=0-3 convert=3.4us")
+loopLoadRecords("spin", "$(P)")
+"""
+
+
+def test_wait_spin_leaves_the_cpu_to_a_driver_that_cannot_be_polled(start_ioc):
+    ioc = start_ioc(SPINNING)
+    ioc.wait_for_text("daq:warning", "the driver of the comedi_test cannot be polled")
+    ioc.wait_for("Cycles", lambda count: count > 25)
+    # The driver rounds to microseconds.
+    assert ioc.get("daq:scanTime") == 4 * 3
+    stat = Path(f"/proc/{ioc.process.pid}/task/{ioc.threads()['loop-spin']}/stat")
+    wait_until(lambda: stat.read_text().rpartition(") ")[2].startswith("S"), "the loop's thread to sleep")
+
+
+def test_the_board_opens_beside_another_process_without_disturbing_its_command(start_ioc):
+    script = """
+        loopCreate("stream", "rate=10Hz trigger=daq timeout=10min")
+        loopAddIo("stream", "daq", "comedi", "device=/dev/comedi0 aiChannels=0 buffer=8192")
+        loopLoadRecords("stream", "$(P)")
+    """
+    first = start_ioc(script)
+    first.wait_for("Cycles", lambda count: count > 0)
+    second = start_ioc(script, init=False)
+    assert "ERROR" not in second.output
+    second.send("exit")
+    assert second.wait_for_exit() == 0
+    cycles = first.get("Cycles")
+    first.wait_for("Cycles", lambda count: count > cycles + 5)
+    assert first.label("State") == "Disabled"

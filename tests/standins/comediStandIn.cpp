@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdarg>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -33,6 +35,9 @@ const comedi_krange ranges[] = {{-10000000, 10000000, UNIT_volt},
 struct Board {
     std::string path;
     ComediPanel* panel;
+    /// While the interrupt is held up: the bytes that a read can get, and the ending that the interrupt has seen.
+    int visibleBytes = 0;
+    double seenEnding = 0;
 };
 
 std::mutex mutex;
@@ -146,7 +151,7 @@ int test(comedi_cmd& command) {
     return corrected ? 4 : 0;
 }
 
-int run(const Board& board, comedi_cmd command) {
+int run(Board& board, comedi_cmd command) {
     if (command.subdev != analogIn || command.chanlist_len == 0 || test(command) != 0)
         return -EINVAL;
     std::string line = "command";
@@ -155,12 +160,27 @@ int run(const Board& board, comedi_cmd command) {
     for (unsigned index = 0; index < command.chanlist_len; ++index)
         line += " " + std::to_string(command.chanlist[index]);
     appendLine(board.path + ".log", line);
-    board.panel->ending = 0;
+    board.panel->ending = board.seenEnding = 0;
     board.panel->running = 1;
     return 0;
 }
 
-int control(const Board& board, unsigned request, void* argument) {
+void fetchSamples(Board& board, int file) {
+    syscall(SYS_ioctl, file, FIONREAD, &board.visibleBytes);
+}
+
+/// As in NI's driver, it brings the samples and notices no error.
+int pollBoard(Board& board, int file) {
+    ++board.panel->polls;
+    if (board.panel->running == 0)
+        return 0;
+    if (board.panel->lacksPoll != 0)
+        return -EINVAL;
+    fetchSamples(board, file);
+    return board.visibleBytes;
+}
+
+int control(Board& board, int file, unsigned request, void* argument) {
     if (board.panel->removed != 0)
         return -ENODEV;
     switch (request) {
@@ -195,6 +215,8 @@ int control(const Board& board, unsigned request, void* argument) {
         return test(*static_cast<comedi_cmd*>(argument));
     case COMEDI_CMD:
         return run(board, *static_cast<comedi_cmd*>(argument));
+    case COMEDI_POLL:
+        return reinterpret_cast<std::uintptr_t>(argument) == analogIn ? pollBoard(board, file) : 0;
     case COMEDI_CANCEL:
         board.panel->running = 0;
         return 0;
@@ -216,17 +238,35 @@ extern "C" int ioctl(int file, unsigned long request, ...) noexcept {
     va_start(rest, request);
     void* const argument = va_arg(rest, void*);
     va_end(rest);
-    const Board* const board = _IOC_TYPE(request) == CIO ? boardOf(file, true) : nullptr;
-    return static_cast<int>(board ? withErrno(control(*board, request, argument))
+    Board* const board = _IOC_TYPE(request) == CIO ? boardOf(file, true) : nullptr;
+    return static_cast<int>(board ? withErrno(control(*board, file, request, argument))
                                   : syscall(SYS_ioctl, file, request, argument));
 }
 
 extern "C" ssize_t read(int file, void* data, size_t size) {
-    const Board* const board = boardOf(file, false);
+    Board* const board = boardOf(file, false);
     if (board && board->panel->removed != 0)
         return withErrno(-ENODEV);
+    if (board && board->panel->interrupt != 0) {
+        if (board->visibleBytes == 0)
+            return withErrno(board->seenEnding == 0 ? -EAGAIN : board->seenEnding == 2 ? -EPIPE : 0);
+        size = std::min<size_t>(size, board->visibleBytes);
+        board->visibleBytes -= static_cast<int>(size);
+    }
     const ssize_t count = syscall(SYS_read, file, data, size);
     if (board && count < 0 && board->panel->ending != 0)
         return withErrno(board->panel->ending == 2 ? -EPIPE : 0);
     return count;
+}
+
+extern "C" int ppoll(pollfd* files, nfds_t count, const timespec* timeout, const sigset_t* signals) {
+    timespec left = timeout ? *timeout : timespec{}; // the kernel writes to it
+    const bool sleeps = !timeout || left.tv_sec > 0 || left.tv_nsec > 0;
+    Board* const board = count == 1 ? boardOf(files->fd, false) : nullptr;
+    const long ready = syscall(SYS_ppoll, files, count, timeout ? &left : nullptr, signals, _NSIG / 8);
+    if (board && sleeps && board->panel->interrupt == 1) {
+        board->seenEnding = board->panel->ending;
+        fetchSamples(*board, files->fd);
+    }
+    return static_cast<int>(ready);
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
+#include <fcntl.h>
 #include <unistd.h>
 #include <utility>
 
@@ -117,17 +118,34 @@ int32 takeClockedScan(TaskState& task, Lock& lock, double timeout) {
     return missed > 0 && task.reportsMissed ? late(task, ErrorReadNotCompleteBeforeSampClk) : 0;
 }
 
-bool conflict(const TaskState& one, const TaskState& other) {
-    if (one.board != other.board || !other.running)
-        return false;
-    if (one.kind == Kind::AI || other.kind == Kind::AI)
-        return one.kind == other.kind;
-    if ((one.kind == Kind::AO) != (other.kind == Kind::AO))
-        return false;
-    return std::any_of(one.channels.begin(), one.channels.end(), [&](const auto& channel) {
-        return std::any_of(other.channels.begin(), other.channels.end(),
-                           [&](const auto& each) { return each.number == channel.number; });
-    });
+/// The share of the previous input that is left in a reading. It falls to 1 LSB in the data sheet's settling time.
+double ghostShare(const TaskState& task, const TaskState::Channel& channel) {
+    const double settling = channel.high > 0.5 ? 1.6e-6 : channel.high > 0.2 ? 2.5e-6 : 8e-6;
+    const double share = conversionTime(task) / settling;
+    return share > 0.999 || task.board->panel->simultaneous != 0 ? 0 : std::pow(65536, -share);
+}
+
+void release(TaskState& task) {
+    if (task.reservations < 0)
+        return;
+    // A child that has not yet reached its exec shares the file, so to close it is not enough.
+    const struct flock all{F_UNLCK, SEEK_SET, 0, 0, 0};
+    fcntl(task.reservations, F_OFD_SETLK, &all);
+    close(std::exchange(task.reservations, -1));
+}
+
+/// Against the tasks of every process. The analog inputs go as a whole, and the rest by channel.
+bool reserve(TaskState& task) {
+    task.reservations = open(task.board->path.c_str(), O_RDWR | O_CLOEXEC);
+    for (const TaskState::Channel& channel : task.channels) {
+        const int byte = task.kind == Kind::AI ? 0 : (task.kind == Kind::AO ? 100 : 200) + channel.number;
+        const struct flock one{F_WRLCK, SEEK_SET, byte, 1, 0};
+        if (fcntl(task.reservations, F_OFD_SETLK, &one) != 0) {
+            release(task);
+            return false;
+        }
+    }
+    return true;
 }
 
 } // namespace
@@ -137,11 +155,11 @@ int32 DAQmxStartTask(TaskHandle handle) {
     TaskState* const task = taskOf(handle);
     if (!task || task->running)
         return violation(-200479, "the task does not exist, or is running");
-    if (const int32 status = verify(*task))
+    const int32 status = verify(*task);
+    if (status < 0)
         return status;
-    for (const TaskState* other : tasks)
-        if (conflict(*task, *other))
-            return error(-50103, "The specified resource is reserved.");
+    if (!reserve(*task))
+        return error(-50103, "The specified resource is reserved.");
     advance();
     task->running = true;
     if (task->kind == Kind::DO)
@@ -151,7 +169,10 @@ int32 DAQmxStartTask(TaskHandle handle) {
     task->edges = task->edgesRead = task->readsSinceWait = 0;
     if (task->clocked)
         log("start " + task->board->name + (task->kind == Kind::AI ? " ai" : " ao"));
-    return 0;
+    Panel& panel = *task->board->panel;
+    if (task->kind == Kind::AI && !task->channels[0].isInternal)
+        panel.conversion = conversionTime(*task);
+    return status != 0 ? status : static_cast<int32>(panel.startWarning);
 }
 
 int32 DAQmxStopTask(TaskHandle handle) {
@@ -161,6 +182,7 @@ int32 DAQmxStopTask(TaskHandle handle) {
         return violation(-200088, "the task does not exist");
     advance();
     task->running = false;
+    release(*task);
     task->pending.clear();
     return 0;
 }
@@ -180,6 +202,8 @@ int32 DAQmxReadAnalogF64(TaskHandle handle, int32 samples, double timeout, bool3
             volts[index] = seesOutput             ? panel.ao[channel.number] + (channel.isInternal ? 0.001 : 0)
                            : channel.number == 79 ? task.edges * 1e-3
                                                   : panel.ai[channel.number];
+            if (const double share = ghostShare(task, channel); index > 0 && share > 0)
+                volts[index] += share * (volts[index - 1] - volts[index]);
         }
         return status;
     });

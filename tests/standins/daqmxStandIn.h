@@ -24,6 +24,9 @@ struct Panel {
     double loopback;         // ao0 is wired to ai0
     double lacksReadBack;    // there are no internal channels
     double lacksSinglePoint; // as on a USB board
+    double simultaneous;     // each input has a converter, and there is no conversion rate
+    double fixedConversion;  // a task that was given a conversion rate fails its check
+    double startWarning;     // every start of a task returns it
     double ai[80];           // but ai79 gives the clock's edges, in mV
     double di[8];
     // The stand-in sets these, and a test may give the outputs their first values.
@@ -33,6 +36,7 @@ struct Panel {
     double scansRead;
     double waits;
     double tasks;
+    double conversion;             // seconds between the conversions of the scan that was started last
     double linesAreUnwritten;      // a task has begun to drive lines, and has not given them a level
     double analogCallsBeforeLines; // in that time
 };
@@ -51,10 +55,14 @@ struct TaskState {
     Board* board = nullptr;
     std::vector<Channel> channels;
     bool running = false;
+    /// While it runs: the board's file, with a lock on a byte for each thing that it has reserved.
+    int reservations = -1;
 
     bool clocked = false;
     std::string source;
     double rate = 0;
+    /// 0 leaves it to the driver.
+    double conversionRate = 0;
     int32 readWaitMode = Val_WaitForInterrupt, clockWaitMode = Val_WaitForInterrupt;
     bool lateIsWarning = false, reportsMissed = false;
     uInt32 warmUp = 100;
@@ -68,6 +76,7 @@ struct TaskState {
 
 struct Board {
     std::string name;
+    std::string path;
     Panel* panel;
     double lookedAt = 0;
     double pulsesSeen = 0;
@@ -91,6 +100,8 @@ int32 gone(const Board& board);
 void log(const std::string& line);
 
 int32 verify(const TaskState& task);
+/// Seconds from one conversion of a scan to the next.
+double conversionTime(const TaskState& task);
 
 } // namespace standin
 

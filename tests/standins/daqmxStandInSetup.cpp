@@ -20,6 +20,29 @@ using Kind = TaskState::Kind;
 
 thread_local std::string lastError;
 
+// The 6255's, in Hz
+constexpr double timebase = 20e6, singleChannelRate = 1.25e6, multiChannelRate = 750e3;
+
+double highestConversionRate(const TaskState& task) {
+    return task.channels.size() > 1 ? multiChannelRate : singleChannelRate;
+}
+
+int32 lacksConversionRate() {
+    return error(-200452, "Specified property is not supported by the device or is not applicable to the task.");
+}
+
+int32 verifyConversion(const TaskState& task) {
+    if (task.conversionRate == 0)
+        return 0;
+    if (task.board->panel->simultaneous != 0 || task.board->panel->fixedConversion != 0)
+        return lacksConversionRate();
+    if (task.clocked && conversionTime(task) * task.channels.size() * task.rate > 1)
+        return error(-200081, "The sample rate is too high for the channels and the convert rate.");
+    return task.conversionRate > singleChannelRate             ? 200012
+           : task.conversionRate > highestConversionRate(task) ? 200011
+                                                               : 0;
+}
+
 std::string folder() {
     const char* const path = std::getenv("DAQMX_STANDIN");
     return path ? path : "";
@@ -58,8 +81,9 @@ int32 describe(const Board& board, int32 attribute, void* data, va_list rest) {
     case Dev_ProductType:
         return give(std::string("PCI-6255"), data, rest);
     case Dev_IsSimulated:
-    case Dev_AI_SimultaneousSamplingSupported:
         return give(bool32{0}, data);
+    case Dev_AI_SimultaneousSamplingSupported:
+        return give(bool32{board.panel->simultaneous != 0}, data);
     case Dev_AI_PhysicalChans:
         return give(listOf(board.name + "/ai", 80), data, rest);
     case Dev_AO_PhysicalChans:
@@ -68,7 +92,7 @@ int32 describe(const Board& board, int32 attribute, void* data, va_list rest) {
     case Dev_DO_Lines:
         return give(listOf(board.name + "/port0/line", 8), data, rest);
     case Dev_AI_VoltageRngs:
-        return give(std::vector<double>{-0.1, 0.1, -1, 1, -5, 5, -10, 10}, data, rest);
+        return give(std::vector<double>{-0.1, 0.1, -0.5, 0.5, -1, 1, -5, 5, -10, 10}, data, rest);
     case Dev_AO_VoltageRngs:
         return give(std::vector<double>{-5, 5, -10, 10}, data, rest);
     case Dev_AI_SampModes:
@@ -76,9 +100,9 @@ int32 describe(const Board& board, int32 attribute, void* data, va_list rest) {
         return give(std::vector<int32>{10178, board.panel->lacksSinglePoint != 0 ? 10123 : Val_HWTimedSinglePoint},
                     data, rest);
     case Dev_AI_MaxSingleChanRate:
-        return give(1.25e6, data);
+        return give(singleChannelRate, data);
     case Dev_AI_MaxMultiChanRate:
-        return give(750e3, data);
+        return give(multiChannelRate, data);
     case Dev_AO_MaxRate:
         return give(2.86e6, data);
     default:
@@ -101,6 +125,13 @@ int32 setTiming(TaskHandle handle, Setting TaskState::* setting, Given value) {
     return configure(handle, [&](TaskState& task) {
         task.*setting = value;
         return task.clocked ? 0 : violation(-200452, "the task has no sample clock");
+    });
+}
+
+int32 setConversionRate(TaskHandle handle, int32 attribute, double rate) {
+    return configure(handle, [&](TaskState& task) {
+        task.conversionRate = rate;
+        return attribute == AIConv_Rate ? 0 : violation(-200197, "no such attribute");
     });
 }
 
@@ -135,7 +166,7 @@ std::vector<Board>& boards() {
     static std::vector<Board> found = [] {
         std::vector<Board> all;
         for (std::string name = "Dev1"; Panel* panel = mapPanel<Panel>(folder() + "/" + name); ++name.back())
-            all.push_back({name, panel});
+            all.push_back({name, folder() + "/" + name, panel});
         return all;
     }();
     return found;
@@ -183,7 +214,15 @@ int32 verify(const TaskState& task) {
         task.source.find("/PFI") != std::string::npos || task.source.find("/ai/SampleClock") != std::string::npos;
     if (!task.source.empty() && !(task.source[0] == '/' && boardOf(task.source) && isTerminal))
         return error(-89120, "The source terminal could not be found.\nSource Terminal: " + task.source);
-    return 0;
+    return verifyConversion(task);
+}
+
+double conversionTime(const TaskState& task) {
+    if (task.conversionRate != 0)
+        return std::floor(timebase / task.conversionRate) / timebase;
+    const double padded = 1 / highestConversionRate(task) + 10e-6;
+    const double spread = task.clocked ? 1 / task.rate / task.channels.size() : padded;
+    return std::round(std::min(padded, spread) * timebase) / timebase;
 }
 
 } // namespace standin
@@ -192,6 +231,14 @@ using namespace standin;
 
 int32 DAQmxGetExtendedErrorInfo(char* text, uInt32 size) {
     std::snprintf(text, size, "%s", lastError.c_str());
+    return 0;
+}
+
+int32 DAQmxGetErrorString(int32 code, char* text, uInt32 size) {
+    std::snprintf(text, size, "%s",
+                  code == 200011   ? "The rate leaves too little\ntime to settle."
+                  : code == 200012 ? "The rate is above that of the ADC."
+                                   : "Injected.");
     return 0;
 }
 
@@ -261,8 +308,7 @@ int32 DAQmxCfgSampClkTiming(TaskHandle handle, const char* source, double rate, 
             return violation(-200477, "single-point timing is set after the channels");
         task.clocked = true;
         task.source = source;
-        // The board divides 20 MHz.
-        task.rate = task.source.empty() ? 20e6 / std::floor(20e6 / rate) : rate;
+        task.rate = task.source.empty() ? timebase / std::floor(timebase / rate) : rate;
         log("clock of " + task.board->name + " from '" + source + "' edge " + std::to_string(edge));
         return 0;
     });
@@ -302,13 +348,23 @@ int32 DAQmxSetReadAttribute(TaskHandle task, int32 attribute, ...) {
 int32 DAQmxSetTimingAttribute(TaskHandle task, int32 attribute, ...) {
     va_list rest;
     va_start(rest, attribute);
-    log("convert rate " + std::to_string(va_arg(rest, double)));
+    const double rate = va_arg(rest, double);
     va_end(rest);
-    return configure(task, [&](TaskState&) { return attribute == AIConv_Rate ? 0 : violation(-200197, "attribute"); });
+    return setConversionRate(task, attribute, rate);
+}
+
+int32 DAQmxResetTimingAttribute(TaskHandle task, int32 attribute) {
+    return setConversionRate(task, attribute, 0);
 }
 
 int32 DAQmxGetTimingAttribute(TaskHandle handle, int32 attribute, void* data, ...) {
     return configure(handle, [&](TaskState& task) {
-        return attribute == SampClk_Rate ? give(task.rate, data) : violation(-200197, "no such attribute");
+        if (attribute == SampClk_Rate)
+            return give(task.rate, data);
+        if (attribute != AIConv_Rate && attribute != AIConv_MaxRate)
+            return violation(-200197, "no such attribute");
+        if (task.board->panel->simultaneous != 0)
+            return lacksConversionRate();
+        return give(attribute == AIConv_Rate ? 1 / conversionTime(task) : highestConversionRate(task), data);
     });
 }

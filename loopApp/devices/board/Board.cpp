@@ -63,8 +63,21 @@ void BoardOptions::requireRate(double actual) const {
                     formatNumber(actual, "Hz"));
 }
 
-void Board::declareBoard(Declaration& node, const Help& help) {
-    options_.device = node.option("device", Spec::text().length(1, 200).required(), help.device).text;
+void BoardOptions::requireScanWithinPeriod(Nanos conversion) const {
+    const double scanTime = toSeconds(conversion) * aiChannels.size();
+    if (isClocked() && scanTime * rate > 1 + rateTolerance)
+        throw Error("a scan of these channels takes " + formatNumber(scanTime, "s") +
+                    ", which is longer than the period of rate=" + formatNumber(rate, "Hz"));
+}
+
+Nanos BoardOptions::longestConversion() const {
+    // The rest is for the board's own delays, and for an external clock that runs fast.
+    constexpr double shareOfPeriod = 0.95;
+    return isClocked() && rate > 0 ? toNanos(shareOfPeriod / rate / aiChannels.size()) : second;
+}
+
+void Board::declareBoard(Declaration& node, const Driver& driver) {
+    options_.device = node.option("device", Spec::text().length(1, 200).required(), driver.deviceHelp).text;
     options_.aiChannels = readNumbers(node, "aiChannels", "The board's inputs that become ai0, ai1 and so on");
     options_.aoChannels = readNumbers(node, "aoChannels", "The board's outputs that become ao0, ao1 and so on");
     options_.diLines = readNumbers(node, "diLines", "The board's lines that become di0, di1 and so on");
@@ -73,7 +86,7 @@ void Board::declareBoard(Declaration& node, const Help& help) {
         node.option("marker", Spec::integer().range(0, highestChannel), "An output line that is high in each cycle");
     if (marker.given)
         options_.marker = marker.integer();
-    declareClock(node, help);
+    declareClock(node, driver);
 
     options_.aiSpans = readSpans(node, "ai", options_.aiChannels.size());
     options_.aoSpans = readSpans(node, "ao", options_.aoChannels.size());
@@ -86,15 +99,17 @@ void Board::declareBoard(Declaration& node, const Help& help) {
     node.hasMarker = marker.given;
 }
 
-void Board::declareClock(Declaration& node, const Help& help) {
-    const std::string inputs = help.clockInput;
+void Board::declareClock(Declaration& node, const Driver& driver) {
+    const std::string inputs = driver.clockInputHelp;
     const Value clock = node.option("clock", Spec::text().length(1, 200),
                                     "For the loop's trigger: `internal`, the default, or an input, " + inputs +
                                         ". For another board: the trigger's name, to share its clock; or left out, "
                                         "to convert on demand");
     const Value via = node.option("via", Spec::text().length(1, 200), "The input at which a shared clock arrives");
     const Value edge = node.option("edge", Spec::choice({"rising", "falling"}), "Of a clock that comes from outside");
-    const Value convert = node.option("convert", Spec::number().unit("s").range(1e-8, 1e-2), help.convert);
+    const Value convert =
+        node.option("convert", Spec::number().unit("s").range(1e-8, 1e-2),
+                    "Time between the conversions of a scan; by default the shortest in which the inputs settle");
 
     if (node.isTrigger()) {
         options_.role = Role::Trigger;
@@ -117,7 +132,8 @@ void Board::declareClock(Declaration& node, const Help& help) {
     options_.convert = convert.given ? convert.number : 0;
     options_.rate = node.loop.rate;
     options_.polls = node.loop.wait == WaitMode::Spin;
-    clockOptionGiven_ = via.given || edge.given || convert.given;
+    clockOptionGiven_ = via.given || edge.given;
+    pacesScan_ = !options_.aiChannels.empty() && (options_.isClocked() || driver.pacesOnDemand);
     if (node.loop.period() > 0)
         followerWait_ = std::min(node.loop.period() * 3 / 4, longestWait);
 }
@@ -131,7 +147,10 @@ void Board::prepare(Setup& setup) {
     if (ai_.size() + ao_.size() + di_.size() + do_.size() == 0 && !given.marker)
         throw Error("it has no channels: give aiChannels=, aoChannels=, diLines=, doLines= or marker=");
     if (!given.isClocked() && clockOptionGiven_)
-        throw Error("via=, edge= and convert= have no effect on a board that converts on demand");
+        throw Error("via= and edge= have no effect on a board that converts on demand");
+    if (given.convert > 0 && !pacesScan_)
+        throw Error(given.aiChannels.empty() ? "convert= has no effect without aiChannels="
+                                             : "convert= has no effect on this board while it converts on demand");
     if (given.makesClock() && given.fallingEdge)
         throw Error("edge=falling has no effect on the board's own clock");
     if (given.makesClock() && given.rate == 0)
@@ -142,6 +161,10 @@ void Board::prepare(Setup& setup) {
         throw Error("line " + std::to_string(*given.marker) + " is the marker, and is in doLines too");
     owner_ = setup.owner();
     volts_.assign(ai_.size(), NAN);
+}
+
+void Board::addPvs(PvTable& table) {
+    report_.addPvs(table, name(), pacesScan_);
 }
 
 void Board::claim(const std::string& output) {

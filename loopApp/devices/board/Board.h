@@ -6,6 +6,8 @@
 #include <rtloop/engine/Claim.h>
 #include <rtloop/engine/Io.h>
 
+#include "BoardReport.h"
+
 namespace rtloop {
 
 /// In volts.
@@ -42,6 +44,10 @@ struct BoardOptions {
     bool makesClock() const { return role == Role::Trigger && clockInput.empty(); }
     /// Throws Error unless the board's timer comes near the loop's rate, which the blocks take for exact.
     void requireRate(double actual) const;
+    /// Throws Error if a clocked scan, with this time for each conversion, would outlast the period.
+    void requireScanWithinPeriod(Nanos conversion) const;
+    /// The most that a default may give each conversion, for a scan to end well within the period.
+    Nanos longestConversion() const;
 };
 
 class Board : public Io {
@@ -49,15 +55,17 @@ public:
     static bool isHigh(double level) noexcept { return level >= 0.5; }
 
 protected:
-    /// The help that differs from driver to driver.
-    struct Help {
-        const char* device;
-        const char* clockInput;
-        const char* convert;
+    /// What differs from driver to driver.
+    struct Driver {
+        const char* deviceHelp;
+        const char* clockInputHelp;
+        /// Whether the time between conversions can also be set, and read, for a scan on demand.
+        bool pacesOnDemand;
     };
 
-    void declareBoard(Declaration& node, const Help& help);
+    void declareBoard(Declaration& node, const Driver& driver);
     void prepare(Setup& setup) override;
+    void addPvs(PvTable& table) override;
 
     /// Claims outlast close(), so that nobody takes an output from a loop that is in Fault.
     void claim(const std::string& output);
@@ -68,6 +76,8 @@ protected:
     void setRails(std::size_t channel, Span rails, Span range);
     /// For start(): no scan has arrived yet.
     void forgetScans();
+    /// For start(), and not open(), where a blocked console would keep the safe values from being written.
+    void printWarnings() { report_.printWarnings(owner_); }
     /// After read(): false if a follower had to reuse its scan.
     bool hasNewScan() const noexcept { return !hasRepeated_; }
 
@@ -85,9 +95,10 @@ protected:
     std::vector<double> volts_;
     Sensors di_;
     Actuators ao_, do_;
+    BoardReport report_;
 
 private:
-    void declareClock(Declaration& node, const Help& help);
+    void declareClock(Declaration& node, const Driver& driver);
     bool follow();
 
     Sensors ai_;
@@ -95,6 +106,7 @@ private:
     bool hasRepeated_ = false;
     Nanos followerWait_ = longestWait;
     bool clockOptionGiven_ = false;
+    bool pacesScan_ = false;
     std::string owner_;
     std::vector<std::string> claimed_;
     std::deque<Claim> claims_;

@@ -14,7 +14,7 @@ namespace rtloop::comedi {
     F(open) F(close) F(fileno) F(strerror) F(get_driver_name) F(get_board_name) F(get_n_subdevices) \
     F(get_subdevice_type) F(get_subdevice_flags) F(get_n_channels) F(get_maxdata) F(get_n_ranges) F(get_range) \
     F(do_insnlist) F(data_read) F(dio_config) F(dio_get_config) F(dio_bitfield2) F(get_cmd_src_mask) \
-    F(command_test) F(command) F(cancel) F(set_read_subdevice) F(get_buffer_size) F(set_buffer_size) \
+    F(command_test) F(command) F(poll) F(cancel) F(set_read_subdevice) F(get_buffer_size) F(set_buffer_size) \
     F(get_default_calibration_path) F(parse_calibration_file) F(cleanup_calibration) F(get_softcal_converter) \
     F(get_hardcal_converter)
 // clang-format on

@@ -17,8 +17,8 @@ class ComediIo final : public Board {
     };
 
     void declare(Declaration& node) override {
-        declareBoard(node, {"The board's device file, such as /dev/comedi0", "such as PFI0 or the driver's number",
-                            "Time between the conversions of a clocked scan; by default the shortest"});
+        declareBoard(node,
+                     {"The board's device file, such as /dev/comedi0", "such as PFI0 or the driver's number", false});
         references_ = node.perChannel("ai", options_.aiChannels.size(), "reference", Spec::choice(referenceNames),
                                       "What it is measured against");
         calibration_ = node.option("calibration", Spec::text().length(1, 1000),
@@ -55,6 +55,7 @@ class ComediIo final : public Board {
 
     /// Everything is checked before an output is touched.
     void open() override {
+        report_.clear();
         device_ = std::make_unique<DeviceFile>(options_.device);
         const std::vector<unsigned> marker(options_.marker ? 1 : 0, options_.marker.value_or(0));
         choose(aiSubdevice_, {COMEDI_SUBD_AI}, options_.aiChannels, "aiChannels");
@@ -64,7 +65,7 @@ class ComediIo final : public Board {
         choose(doSubdevice_, {COMEDI_SUBD_DO, COMEDI_SUBD_DIO}, marker, "marker");
         makeAnalogChannels();
         if (options_.isClocked())
-            stream_ = std::make_unique<Stream>(*device_, aiSubdevice_.index, inputs_, options_, bufferBytes_);
+            stream_ = std::make_unique<Stream>(*device_, aiSubdevice_.index, inputs_, options_, bufferBytes_, report_);
         restrictOutputs();
         for (const unsigned channel : options_.aoChannels)
             claim("channel " + std::to_string(channel) + " of " + nameOf(aoSubdevice_));
@@ -153,7 +154,8 @@ class ComediIo final : public Board {
         forgetScans();
         previousRead_ = noTime;
         if (stream_)
-            stream_->start();
+            stream_->start(report_);
+        printWarnings();
     }
 
     void close() noexcept override {

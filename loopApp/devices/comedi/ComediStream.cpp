@@ -5,10 +5,21 @@
 #include <unistd.h>
 
 #include <rtloop/options/Names.h>
-#include <rtloop/options/Numbers.h>
+
+#include "Settling.h"
 
 namespace rtloop::comedi {
 namespace {
+
+constexpr Nanos restInterval = 10 * millisecond;
+
+/// It must be over before the next scan. A follower has no time to spare, since it waits within the cycle.
+Nanos restFor(const BoardOptions& options) {
+    constexpr Nanos longestRest = 20 * microsecond;
+    if (options.role == BoardOptions::Role::Follower)
+        return 0;
+    return options.rate > 0 ? std::min(toNanos(1 / options.rate) / 4, longestRest) : longestRest;
+}
 
 /// The argument of TRIG_EXT. It is up to the driver, but all of NI's boards number their PFI terminals alike.
 unsigned externalInput(const BoardOptions& options) {
@@ -25,8 +36,9 @@ unsigned externalInput(const BoardOptions& options) {
 } // namespace
 
 Stream::Stream(const DeviceFile& device, unsigned subdevice, std::vector<AnalogChannel> channels,
-               const BoardOptions& options, unsigned bufferBytes)
+               const BoardOptions& options, unsigned bufferBytes, BoardReport& report)
     : device_(device), channels_(std::move(channels)), file_(api.fileno(device)), polls_(options.polls),
+      rest_(restFor(options)), kernelBufferBytes_(bufferBytes),
       sampleBytes_(device.flags(subdevice) & SDF_LSAMPL ? sizeof(lsampl_t) : sizeof(sampl_t)) {
     if (!(device.flags(subdevice) & SDF_CMD_READ))
         throw Error("the inputs of the " + device.boardName() + " cannot stream, and work only on demand");
@@ -42,13 +54,12 @@ Stream::Stream(const DeviceFile& device, unsigned subdevice, std::vector<AnalogC
     command_.stop_src = TRIG_NONE;
     chooseClock(options);
     negotiate(options);
+    // A board that needs no time between its inputs has a converter for each.
+    if (options.convert == 0 && command_.convert_arg != 0)
+        letInputsSettle(options, report);
+    report.setScanTime(Nanos{command_.convert_arg} * command_.chanlist_len);
 
     check(api.set_read_subdevice(device, subdevice), "choosing the subdevice to read");
-    if (bufferBytes != 0)
-        check(api.set_buffer_size(device, subdevice, bufferBytes), "buffer=" + std::to_string(bufferBytes));
-    // One read then empties the kernel's buffer.
-    buffer_.resize(check(api.get_buffer_size(device, subdevice), "asking for the buffer's size") +
-                   specs_.size() * sampleBytes_);
     if (fcntl(file_, F_SETFL, O_NONBLOCK) != 0)
         throw Error(std::string("making reads return at once: ") + std::strerror(errno));
 }
@@ -72,12 +83,18 @@ void Stream::chooseClock(const BoardOptions& options) {
     command_.convert_arg = toNanos(options.convert);
 }
 
-/// A test corrects one kind of argument at a time: 3 stands for limits, 4 for rounding.
-void Stream::negotiate(const BoardOptions& options) {
-    const unsigned asked = command_.scan_begin_arg;
+/// Returns the driver's objection, or 0. A test corrects one kind of argument at a time: 3 stands for limits, 4 for
+/// rounding.
+int Stream::test(comedi_cmd& command) const {
     int objection = 3;
     for (int round = 0; round < 4 && (objection == 3 || objection == 4); ++round)
-        objection = check(api.command_test(device_, &command_), "testing the command");
+        objection = check(api.command_test(device_, &command), "testing the command");
+    return objection;
+}
+
+void Stream::negotiate(const BoardOptions& options) {
+    const unsigned asked = command_.scan_begin_arg;
+    const int objection = test(command_);
     if (objection != 0 || (!options.makesClock() && command_.scan_begin_arg != asked))
         throw Error("the " + device_.boardName() + " refuses " +
                     (objection == 5                     ? "these channels, in this order and with these ranges"
@@ -86,32 +103,83 @@ void Stream::negotiate(const BoardOptions& options) {
                                                         : "a clock from " + options.clockInput));
     if (options.makesClock())
         options.requireRate(1e9 / command_.scan_begin_arg);
-    const double scanTime = toSeconds(command_.convert_arg) * specs_.size();
-    if (scanTime * options.rate > 1.001)
-        throw Error("a scan of these channels takes " + formatNumber(scanTime, "s") +
-                    ", which is longer than the period of rate=" + formatNumber(options.rate, "Hz"));
+    options.requireScanWithinPeriod(command_.convert_arg);
 }
 
-void Stream::start() {
+/// The command has the driver's shortest conversion, which is the converter's rating for a single channel.
+void Stream::letInputsSettle(const BoardOptions& options, BoardReport& report) {
+    std::vector<Span> ranges;
+    ranges.reserve(channels_.size());
+    for (const AnalogChannel& channel : channels_)
+        ranges.push_back(channel.range);
+    const Nanos needed = settlingTime(command_.convert_arg, ranges);
+    // A follower stays in step only if its scan ends within a quarter of a period of the trigger's.
+    const Nanos longest = options.longestConversion() / (options.role == BoardOptions::Role::Follower ? 4 : 1);
+    // A driver that rounds the time up may stretch the period to fit, so it is then asked for less.
+    for (Nanos time = std::min(needed, longest); time > command_.convert_arg; time = time * 9 / 10) {
+        comedi_cmd slower = command_;
+        slower.convert_arg = time;
+        if (test(slower) == 0 && slower.scan_begin_arg == command_.scan_begin_arg &&
+            toSeconds(slower.convert_arg) * ranges.size() * options.rate <= 1) {
+            command_ = slower;
+            if (time == needed)
+                return;
+            break;
+        }
+    }
+    report.warnOfUnsettledInputs(command_.convert_arg, needed);
+}
+
+void Stream::start(BoardReport& report) {
+    // Not before, since the kernel refuses while a command runs, and the outputs must open beside a stopped IOC's.
+    if (kernelBufferBytes_ != 0)
+        check(api.set_buffer_size(device_, command_.subdev, kernelBufferBytes_),
+              "buffer=" + std::to_string(kernelBufferBytes_));
+    // One read then empties the kernel's buffer.
+    buffer_.resize(check(api.get_buffer_size(device_, command_.subdev), "asking for the buffer's size") +
+                   specs_.size() * sampleBytes_);
     check(api.command(device_, &command_), "starting the command");
     started_ = true;
+    // The kernel tells only while a command runs. To spin on reads alone could keep the interrupt from filling them.
+    if (polls_ && api.poll(device_, command_.subdev) < 0) {
+        polls_ = false;
+        report.warn("wait=spin: the driver of the " + device_.boardName() +
+                    " cannot be polled, so the loop sleeps until its interrupt");
+    }
 }
 
 Stream::Arrival Stream::await(Nanos timeout, std::vector<double>& volts) noexcept {
     Arrival arrival;
-    const Nanos deadline = MonotonicClock::now() + timeout;
+    const Nanos now = MonotonicClock::now();
+    const Nanos deadline = now + timeout;
+    if (polls_)
+        letInterruptRun(now);
     for (Nanos left = timeout; left > 0; left = deadline - MonotonicClock::now()) {
-        if (!polls_) {
-            // Its answer does not matter: a command that has stopped is readable too, and only a read tells.
-            pollfd file{file_, POLLIN, 0};
-            const timespec wait = toTimespec(left);
-            ppoll(&file, 1, &wait, nullptr);
-        }
+        // Neither answer matters: only a read tells whether the command has stopped or the board has gone.
+        if (polls_)
+            api.poll(device_, command_.subdev);
+        else
+            sleepUntilReadable(left);
         drain(arrival, volts);
         if (arrival.outcome != Outcome::TimedOut)
             break;
     }
     return arrival;
+}
+
+void Stream::sleepUntilReadable(Nanos timeout) const noexcept {
+    pollfd file{file_, POLLIN, 0};
+    const timespec wait = toTimespec(timeout);
+    ppoll(&file, 1, &wait, nullptr);
+}
+
+/// Polling brings the samples, but only the interrupt finds the board's errors, and its thread may be below the loop
+/// on this CPU. The start of a wait is as far from the next scan as the loop gets.
+void Stream::letInterruptRun(Nanos now) noexcept {
+    if (rest_ == 0 || now < nextRest_)
+        return;
+    nextRest_ = now + restInterval;
+    sleepUntilReadable(rest_);
 }
 
 /// After an overflow the buffer is full of old scans, and only the read after them gives the error. So a backlog

@@ -5,6 +5,24 @@
 #include "VendorLibrary.h"
 
 namespace rtloop::daqmx {
+namespace {
+
+thread_local const WarningListener::Hear* listener = nullptr;
+
+/// Puts a text of NI's on one line, in place.
+std::string_view oneLine(char* text) noexcept {
+    std::size_t length = 0;
+    bool afterSpace = true;
+    for (const char* next = text; *next; ++next) {
+        const bool isSpace = static_cast<unsigned char>(*next) <= ' ';
+        if (!isSpace || !afterSpace)
+            text[length++] = isSpace ? ' ' : *next;
+        afterSpace = isSpace;
+    }
+    return {text, length};
+}
+
+} // namespace
 
 Api api;
 
@@ -22,19 +40,24 @@ void loadLibrary() {
 
 ErrorText::ErrorText() noexcept {
     api.GetExtendedErrorInfo(text_, sizeof text_ - 1);
-    bool afterSpace = true;
-    for (const char* next = text_; *next; ++next) {
-        const bool isSpace = static_cast<unsigned char>(*next) <= ' ';
-        if (!isSpace || !afterSpace)
-            text_[length_++] = isSpace ? ' ' : *next;
-        afterSpace = isSpace;
+    length_ = oneLine(text_).size();
+}
+
+void check(int32 status, const std::string& doing) {
+    if (status < 0)
+        throw Error(doing + ": DAQmx error " + std::to_string(status) + ": " + std::string(ErrorText().view()));
+    if (status > 0 && listener) {
+        // The extended text is that of the last error, which a warning is not.
+        char text[1024] = {};
+        api.GetErrorString(status, text, sizeof text - 1);
+        (*listener)("DAQmx warning " + std::to_string(status) + ": " + std::string(oneLine(text)));
     }
 }
 
-int32 check(int32 status, const std::string& doing) {
-    if (status < 0)
-        throw Error(doing + ": DAQmx error " + std::to_string(status) + ": " + std::string(ErrorText().view()));
-    return status;
+WarningListener::WarningListener(Hear hear) : hear_(std::move(hear)), outer_(std::exchange(listener, &hear_)) {}
+
+WarningListener::~WarningListener() {
+    listener = outer_;
 }
 
 void Task::create() {

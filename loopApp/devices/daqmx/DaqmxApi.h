@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,8 +41,10 @@ using TaskHandle = void*;
     F(SetReadAttribute, TaskHandle, int32, ...)                                                                        \
     F(SetTimingAttribute, TaskHandle, int32, ...)                                                                      \
     F(GetTimingAttribute, TaskHandle, int32, void*, ...)                                                               \
+    F(ResetTimingAttribute, TaskHandle, int32)                                                                         \
     F(GetDeviceAttribute, const char*, int32, void*, ...)                                                              \
     F(GetSystemInfoAttribute, int32, void*, ...)                                                                       \
+    F(GetErrorString, int32, char*, uInt32)                                                                            \
     F(GetExtendedErrorInfo, char*, uInt32)
 
 // NI's names, without their DAQmx_ or DAQmx.
@@ -78,6 +81,7 @@ constexpr int32 Dev_DI_Lines = 0x2320;
 constexpr int32 Dev_DO_Lines = 0x2322;
 constexpr int32 SampClk_Rate = 0x1344;
 constexpr int32 AIConv_Rate = 0x1848;
+constexpr int32 AIConv_MaxRate = 0x22C9;
 constexpr int32 Read_WaitMode = 0x2232;
 
 constexpr int32 ErrorSamplesNotYetAvailable = -200284;
@@ -113,8 +117,28 @@ private:
     std::size_t length_ = 0;
 };
 
-/// For set-up: returns a status that is no error, and throws Error with NI's text otherwise.
-int32 check(int32 status, const std::string& doing);
+/// For set-up: throws Error with NI's text for an error, and passes a warning to this thread's WarningListener.
+void check(int32 status, const std::string& doing);
+
+/// An error before a warning, and a warning before success.
+constexpr int32 worseOf(int32 first, int32 second) noexcept {
+    return first < 0 || (first > 0 && second >= 0) || second == 0 ? first : second;
+}
+
+/// While it lives, it hears NI's text for each warning that check() meets in this thread.
+class WarningListener {
+public:
+    using Hear = std::function<void(const std::string&)>;
+
+    explicit WarningListener(Hear hear);
+    ~WarningListener();
+    WarningListener(const WarningListener&) = delete;
+    WarningListener& operator=(const WarningListener&) = delete;
+
+private:
+    Hear hear_;
+    const Hear* outer_;
+};
 
 class Task {
 public:

@@ -9,7 +9,9 @@ namespace {
 /// Asked with no buffer, the driver returns the size that it needs.
 template <typename Element, typename Ask>
 std::vector<Element> askForArray(Ask ask, const std::string& doing) {
-    std::vector<Element> elements(check(ask(nullptr, 0), doing));
+    const int32 size = ask(nullptr, 0);
+    check(std::min(size, 0), doing);
+    std::vector<Element> elements(size);
     if (!elements.empty())
         check(ask(elements.data(), static_cast<uInt32>(elements.size())), doing);
     return elements;
@@ -106,10 +108,18 @@ void DeviceInfo::requireSinglePoint(int32 modes, const char* what) const {
         throw Error("the " + product() + " has no hardware-timed single-point " + what + ", and works only on demand");
 }
 
+double DeviceInfo::singleChannelRate() const {
+    return scalar<double>(Dev_AI_MaxSingleChanRate);
+}
+
+bool DeviceInfo::samplesSimultaneously() const {
+    return scalar<bool32>(Dev_AI_SimultaneousSamplingSupported) != 0;
+}
+
 void DeviceInfo::requireClockedInput(double rate, std::size_t channels) const {
     requireSinglePoint(Dev_AI_SampModes, "input");
-    double highest = scalar<double>(Dev_AI_MaxSingleChanRate);
-    if (channels > 1 && !scalar<bool32>(Dev_AI_SimultaneousSamplingSupported))
+    double highest = singleChannelRate();
+    if (channels > 1 && !samplesSimultaneously())
         highest = std::min(highest, scalar<double>(Dev_AI_MaxMultiChanRate) / channels);
     if (rate > highest)
         throw Error("rate=" + formatNumber(rate, "Hz") + ": the " + product() + " scans " + std::to_string(channels) +

@@ -14,6 +14,10 @@ public:
     /// As the driver spells it.
     const std::string& name() const { return name_; }
     std::string product() const;
+    /// The converter's highest, in Hz.
+    double singleChannelRate() const;
+    /// Whether each input has a converter of its own.
+    bool samplesSimultaneously() const;
 
     /// Full names, such as Dev1/ai3, for `stem` "ai" and number 3. `list` is the attribute that has them all.
     std::vector<std::string> channels(int32 list, const std::string& stem, const std::vector<unsigned>& numbers,

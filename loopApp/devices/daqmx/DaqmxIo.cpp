@@ -1,5 +1,6 @@
 #include <rtloop/io/probe/Probe.h>
 
+#include "DaqmxConversion.h"
 #include "DaqmxDevice.h"
 #include "DaqmxOutputs.h"
 
@@ -11,8 +12,7 @@ class DaqmxIo final : public Board {
     using Role = BoardOptions::Role;
 
     void declare(Declaration& node) override {
-        declareBoard(node, {"NI-DAQmx's name for the board, such as Dev1", "such as PFI0, RTSI0 or PXI_Trig0",
-                            "Time between the conversions of a clocked scan; by default the driver chooses"});
+        declareBoard(node, {"NI-DAQmx's name for the board, such as Dev1", "such as PFI0, RTSI0 or PXI_Trig0", true});
         const auto terminal = Spec::choice({"default", "rse", "nrse", "diff", "pseudodiff"});
         static constexpr int32 codes[] = {Val_Cfg_Default, Val_RSE, Val_NRSE, Val_Diff, Val_PseudoDiff};
         for (const Value& each :
@@ -62,8 +62,14 @@ class DaqmxIo final : public Board {
         return name.empty() || name[0] == '/' ? name : "/" + options_.device + "/" + name;
     }
 
+    WarningListener reportWarnings() {
+        return WarningListener([this](const std::string& text) { report_.warn(text); });
+    }
+
     /// Everything is checked before an output is touched.
     void open() override {
+        report_.clear();
+        const WarningListener listener = reportWarnings();
         const DeviceInfo device(options_.device);
         const auto line = [](int port) { return "port" + std::to_string(port) + "/line"; };
         const auto inputs = device.channels(Dev_AI_PhysicalChans, "ai", options_.aiChannels, "aiChannels");
@@ -89,7 +95,10 @@ class DaqmxIo final : public Board {
         claimLines(device.name() + "/port" + std::to_string(diPort_),
                    device.name() + "/port" + std::to_string(doPort_));
 
-        openInputs(inputs, inputLines);
+        if (!inputs.empty())
+            openScan(device, inputs, ranges);
+        if (!inputLines.empty())
+            openInputLines(inputLines);
         analogOutputs_.open(outputs, options_.aoSpans);
         if (clocksOutputs_)
             analogOutputs_.clockFrom(terminalNamed("ai/SampleClock"), options_.rate);
@@ -110,29 +119,28 @@ class DaqmxIo final : public Board {
         linesAreUnwritten_ = true;
     }
 
-    void openInputs(const std::vector<std::string>& channels, const std::vector<std::string>& lines) {
-        if (!channels.empty()) {
-            scanTask_.create();
-            for (std::size_t channel = 0; channel < channels.size(); ++channel)
-                check(api.CreateAIVoltageChan(scanTask_, channels[channel].c_str(), "", terminals_[channel],
-                                              options_.aiSpans[channel].low, options_.aiSpans[channel].high, Val_Volts,
-                                              nullptr),
-                      "adding " + channels[channel]);
-            if (options_.isClocked())
-                setClock();
-            scanTask_.verify("the analog inputs");
-        }
+    void openScan(const DeviceInfo& device, const std::vector<std::string>& channels, const std::vector<Span>& ranges) {
+        scanTask_.create();
+        for (std::size_t channel = 0; channel < channels.size(); ++channel)
+            check(api.CreateAIVoltageChan(scanTask_, channels[channel].c_str(), "", terminals_[channel],
+                                          options_.aiSpans[channel].low, options_.aiSpans[channel].high, Val_Volts,
+                                          nullptr),
+                  "adding " + channels[channel]);
+        if (options_.isClocked())
+            setClock();
+        paceConversions(scanTask_, device, options_, ranges, report_);
         if (options_.makesClock()) {
             double actual = 0;
             check(api.GetTimingAttribute(scanTask_, SampClk_Rate, &actual), "asking for the clock's rate");
             options_.requireRate(actual);
         }
-        if (!lines.empty()) {
-            lineTask_.create();
-            for (const std::string& each : lines)
-                check(api.CreateDIChan(lineTask_, each.c_str(), "", Val_ChanPerLine), "adding " + each);
-            lineTask_.verify("the digital inputs");
-        }
+    }
+
+    void openInputLines(const std::vector<std::string>& lines) {
+        lineTask_.create();
+        for (const std::string& each : lines)
+            check(api.CreateDIChan(lineTask_, each.c_str(), "", Val_ChanPerLine), "adding " + each);
+        lineTask_.verify("the digital inputs");
     }
 
     void setClock() {
@@ -141,8 +149,6 @@ class DaqmxIo final : public Board {
         check(api.CfgSampClkTiming(scanTask_, clockSource_.c_str(), options_.rate,
                                    options_.fallingEdge ? Val_Falling : Val_Rising, Val_HWTimedSinglePoint, 1),
               doing);
-        if (options_.convert > 0)
-            check(api.SetTimingAttribute(scanTask_, AIConv_Rate, 1 / options_.convert), doing);
         // The driver wants the two wait modes to agree.
         check(api.SetReadAttribute(scanTask_, Read_WaitMode, waitMode), doing);
         check(api.SetRealTimeWaitForNextSampClkWaitMode(scanTask_, waitMode), doing);
@@ -172,11 +178,13 @@ class DaqmxIo final : public Board {
 
     /// The inputs come last, since the outputs run on their clock.
     void start() override {
+        const WarningListener listener = reportWarnings();
         forgetScans();
         analogOutputs_.start();
         for (const Task* task : {&lineTask_, &scanTask_})
             if (*task)
                 check(api.StartTask(*task), "starting the inputs");
+        printWarnings();
         lastEdge_ = MonotonicClock::now();
         owesWait_ = isLate_ = false;
         overruns_ = 0;

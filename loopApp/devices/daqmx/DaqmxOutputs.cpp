@@ -44,7 +44,7 @@ void OnDemandOutputs::createTasks() {
 int32 OnDemandOutputs::start() noexcept {
     int32 worst = 0;
     for (const Task& task : tasks_)
-        worst = std::min(worst, api.StartTask(task));
+        worst = worseOf(worst, api.StartTask(task));
     return worst;
 }
 
@@ -147,8 +147,8 @@ int32 AnalogOutputs::writeClocked() noexcept {
     }
     int32 written = 0;
     if (status >= 0)
-        status = api.WriteAnalogF64(clocked_, 1, false, onDemandTimeout, Val_GroupByChannel, values_.data(), &written,
-                                    nullptr);
+        status = worseOf(status, api.WriteAnalogF64(clocked_, 1, false, onDemandTimeout, Val_GroupByChannel,
+                                                    values_.data(), &written, nullptr));
     if (status < 0)
         edgesNeeded_ = 2;
     return status;
