@@ -1,7 +1,7 @@
 #include "LostLines.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <sys/stat.h>
 #include <utility>
 
 #include <errlog.h>
@@ -116,7 +116,7 @@ void readEcho(const std::string& line) {
         return;
     watch.note(watch.scripts.takeEnded());
     watch.scripts.note(path);
-    if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
         watch.note(path + " is a folder");
 }
 

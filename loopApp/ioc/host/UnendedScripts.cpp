@@ -1,18 +1,17 @@
 #include "UnendedScripts.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <climits>
+#include <cstring>
+#include <dirent.h>
 #include <fstream>
 #include <sstream>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <epicsReadline.h>
 
 namespace rtloop {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Anything larger is a driver's data.
 constexpr off_t largestScript = 16 << 20;
@@ -59,19 +58,30 @@ bool mayBeScript(const std::string& path, struct stat& status) {
     return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= largestScript;
 }
 
-bool isOpenOnlyForReading(const fs::directory_entry& link) {
-    std::error_code ignored;
-    return (link.symlink_status(ignored).permissions() & fs::perms::owner_write) == fs::perms::none;
+bool isOpenOnlyForReading(const std::string& link) {
+    struct stat status{};
+    return lstat(link.c_str(), &status) == 0 && !(status.st_mode & S_IWUSR);
+}
+
+std::string fileName(const std::string& path) {
+    char resolved[PATH_MAX];
+    return realpath(path.c_str(), resolved) ? std::strrchr(resolved, '/') + 1 : path;
 }
 
 } // namespace
 
 std::map<UnendedScripts::FileId, std::string> UnendedScripts::openFiles() {
     std::map<FileId, std::string> files;
-    std::error_code ignored;
-    for (const fs::directory_entry& link : fs::directory_iterator("/proc/self/fd", ignored))
-        if (struct stat status{}; isOpenOnlyForReading(link) && mayBeScript(link.path(), status))
-            files[{status.st_dev, status.st_ino}] = link.path();
+    const std::string folder = "/proc/self/fd/";
+    DIR* const links = opendir(folder.c_str());
+    if (!links)
+        return files;
+    while (const dirent* entry = readdir(links)) {
+        const std::string link = folder + entry->d_name;
+        if (struct stat status{}; isOpenOnlyForReading(link) && mayBeScript(link, status))
+            files[{status.st_dev, status.st_ino}] = link;
+    }
+    closedir(links);
     return files;
 }
 
@@ -81,10 +91,8 @@ void UnendedScripts::note(const std::string& path) {
     if (!areDropped || !mayBeScript(path, status))
         return;
     const auto [entry, isNew] = descriptions_.try_emplace({status.st_dev, status.st_ino});
-    std::error_code ignored;
     if (const std::string command = isNew ? droppedCommand(path) : ""; !command.empty())
-        entry->second = "the last line of " + fs::canonical(path, ignored).filename().string() +
-                        " has no line end: " + command.substr(0, 80);
+        entry->second = "the last line of " + fileName(path) + " has no line end: " + command.substr(0, 80);
 }
 
 void UnendedScripts::noteOpenOnes() {

@@ -25,8 +25,10 @@ Watchdog::Watchdog(Loop& loop, const LoopThread& thread) : loop_(loop) {
 void Watchdog::watch(const Thread& loopThread) {
     Supervisor& supervisor = loop_.supervisor();
     SpinCurb curb;
+    // It always rests in between: this may be a real-time thread.
+    constexpr Nanos leastRest = 50 * microsecond;
     for (Nanos next = MonotonicClock::now() + std::min(loop_.options().timeout / 4, 100 * millisecond);
-         !stop_.wait(next - MonotonicClock::now());) {
+         !stop_.wait(std::max(next - MonotonicClock::now(), leastRest));) {
         const Nanos now = MonotonicClock::now();
         next = supervisor.watch(now);
         for (const auto& rescueThread : rescueThreads_)
