@@ -9,7 +9,7 @@ using namespace rtloop::test;
 
 namespace {
 
-std::function<void()> inBlock, inRead;
+std::function<void()> inBlock, inRead, inRecovery;
 
 void runOnce(std::function<void()>& planted) {
     if (planted)
@@ -24,16 +24,21 @@ class HangingBlock final : public Block {
 class HangingIo final : public Io {
 public:
     double output = NAN;
+    bool isBroken = false;
+    int closes = 0, writes = 0;
 
 private:
     void declare(Declaration& node) override { ao_.declare(node, "ao", 1, "V", ""); }
     void open() override {}
+    void close() noexcept override { ++closes; }
+    void recover() override { runOnce(inRecovery); }
     bool read(const Cycle&) override {
         runOnce(inRead);
-        return true;
+        return !isBroken;
     }
     bool write() override {
         output = ao_[0];
+        ++writes;
         return true;
     }
 
@@ -54,7 +59,8 @@ struct HangRig : Rig {
 
     Supervisor& supervisor() { return loop.supervisor(); }
     double daq() { return device().outputs[0]; }
-    double slow() { return static_cast<HangingIo&>(*loop.nodes()[0]->node).output; }
+    HangingIo& slowIo() { return static_cast<HangingIo&>(*loop.nodes()[0]->node); }
+    double slow() { return slowIo().output; }
 
     /// The watchdog looks whenever it has asked to, and the rescues step each millisecond.
     void watchFor(Nanos duration) {
@@ -156,6 +162,29 @@ void aLongCycleOfADisabledLoopIsNoFault() {
     testOk1(rig.state() == State::Disabled);
 }
 
+void aRecoveryThatBlocksHoldsOnlyItsDevice() {
+    HangRig rig;
+    Supervisor& supervisor = rig.supervisor();
+    Supervisor::Job job;
+    supervisor.recoverThrough([&](Supervisor::Job given) { job = std::move(given); });
+    rig.slowIo().isBroken = true;
+    rig.cycle();
+    std::string refusal;
+    testOk1(!supervisor.startClearingFault([&](const std::string& given) { refusal = given; }));
+    inRecovery = [&] {
+        const int writes = rig.slowIo().writes;
+        supervisor.setEnabled(false);
+        rig.cycleAndWatch(900);
+        testOk1(rig.state() == State::Fault && rig.daq() == 0 && rig.slowIo().writes == writes);
+        testRefused("an earlier ClearFault", [&] { supervisor.clearFault(); });
+        rig.loop.runner().devices().front().close();
+        testOk1(rig.slowIo().closes == 0 && supervisor.isRecovering());
+        throw Error("no answer");
+    };
+    job();
+    testOk1(refusal == "slow has not recovered: no answer" && !supervisor.isRecovering());
+}
+
 /// Counts the calls that overlap.
 class ContestedIo final : public Io {
 public:
@@ -215,5 +244,6 @@ void aDeviceThatIsTakenFromARunningThreadHasOneOwner() {
 MAIN(hangTest) {
     return runAll({theRampBeginsAtTheTimeoutAndKeepsItsSlope, theDeviceThatHangsIsLeftAloneUntilItsCallReturns,
                    aLoopThatHangsInEveryCycleDoesNotHoldUpTheRamps, outputsThatAreToGoSafeDoNotWaitForALongTimeout,
-                   aLongCycleOfADisabledLoopIsNoFault, aDeviceThatIsTakenFromARunningThreadHasOneOwner});
+                   aLongCycleOfADisabledLoopIsNoFault, aRecoveryThatBlocksHoldsOnlyItsDevice,
+                   aDeviceThatIsTakenFromARunningThreadHasOneOwner});
 }
