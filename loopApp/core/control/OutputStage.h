@@ -12,6 +12,8 @@ public:
 
     /// In the first cycle that drives the outputs, after the blocks.
     void enable() noexcept;
+    /// After the blocks, in a cycle in which some element has a mark.
+    void expectMarks() noexcept { isShaping_ = true; }
 
     /// Latches a fault, and returns false, if any output would be given a value that is not finite.
     bool check() noexcept {
@@ -27,7 +29,7 @@ public:
 
     /// For one device's outputs at a time, since the gate is asked again before each device is written.
     void drive(const CycleVector<Actuator*>& actuators, const Cycle& cycle) noexcept {
-        if (RTLOOP_RARELY(isShaping_ | store_->anyMarked))
+        if (RTLOOP_RARELY(isShaping_))
             return shape(actuators, cycle);
         for (Actuator* actuator : actuators)
             actuator->drive();
@@ -44,10 +46,10 @@ private:
     void shape(const CycleVector<Actuator*>& actuators, const Cycle& cycle) noexcept;
     double shape(Actuator& actuator, double seconds) noexcept;
 
+    /// Some output has a slew, is on its way in, or may have a mark.
+    bool isShaping_ = false;
     CycleVector<Actuator*> driven_;
     SignalStore* store_ = nullptr;
-    /// Some output has a slew, or is on its way in.
-    bool isShaping_ = false;
     Guidance* guidance_ = nullptr;
     const NodeEntries* nodes_ = nullptr;
 };

@@ -24,7 +24,7 @@ void Program::beginAnew(const Cycle& cycle) noexcept {
 void Program::reset() noexcept {
     for (const Initial& state : initial_)
         std::copy(state.bytes.begin(), state.bytes.end(), static_cast<char*>(state.place));
-    state_.wasDriven = false;
+    wasDriven_ = false;
     guidance_->noteReset();
 }
 
@@ -36,21 +36,26 @@ void Program::markRails() noexcept {
 void Program::stepMarked(std::size_t block, const Cycle& cycle) noexcept {
     statusFlow_->before(block);
     stepBlock(*blocks_[block], cycle);
-    statusFlow_->after(block, state_.steps.cycles());
+    statusFlow_->after(block, usualStep_.cycleNumber());
 }
 
-void Program::takeControl() noexcept {
+void Program::alertOutputs() noexcept {
+    outputs_.expectMarks();
+    if (wasDriven_)
+        return;
     guidance_->noteEnable();
     outputs_.enable();
 }
 
 void Program::finish(const Cycle& cycle) noexcept {
-    state_.wasDriven = cycle.driven;
+    wasDriven_ = cycle.driven;
     if (cycle.driven)
         outputs_.findLimited();
     for (Node* node : afterCycle_)
         node->afterCycle(cycle);
     guidance_->finishCycle(cycle.driven);
+    usualStep_.endCycle(cycle.dt);
+    times_.longestStep = 2 * usualStep_.seconds();
     if (RTLOOP_RARELY(hasNews_))
         forgetWrites();
     for (Observer* observer : observers_)

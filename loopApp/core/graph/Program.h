@@ -4,7 +4,7 @@
 #include "OutputStage.h"
 #include "ParameterSet.h"
 #include "StatusFlow.h"
-#include "TimeSteps.h"
+#include "UsualStep.h"
 #include "Wiring.h"
 
 namespace rtloop {
@@ -30,7 +30,8 @@ public:
     void begin(Cycle& cycle) noexcept {
         if (RTLOOP_RARELY(anyMarked | hasNews_ | cycle.afresh))
             beginAnew(cycle);
-        state_.steps.complete(cycle);
+        cycle.cappedDt = std::min(cycle.dt, times_.longestStep);
+        cycle.time = times_.now = std::max(times_.now + cycle.dt, 0.0);
     }
 
     /// `each(index)` is called after each block.
@@ -45,8 +46,8 @@ public:
                 stepBlock(*blocks_[index], cycle);
             each(index);
         }
-        if (RTLOOP_RARELY(!state_.wasDriven) && cycle.enabled)
-            takeControl();
+        if (RTLOOP_RARELY(!wasDriven_ | anyMarked) && cycle.enabled)
+            alertOutputs();
     }
     void step(const Cycle& cycle) noexcept {
         step(cycle, [](std::size_t) {});
@@ -90,13 +91,14 @@ public:
     const CycleVector<Block*>& blocks() const noexcept { return blocks_; }
     /// What every cycle uses of it, to be kept in the cache.
     Region hotPart() noexcept {
-        return {this, std::size_t(reinterpret_cast<char*>(&gate_) + 8 - reinterpret_cast<char*>(this))};
+        return {this, std::size_t(reinterpret_cast<char*>(&usualStep_) - reinterpret_cast<char*>(this))};
     }
 
 private:
-    struct State {
-        TimeSteps steps;
-        bool wasDriven = false;
+    struct Times {
+        double longestStep = INFINITY;
+        /// So that the first cycle's is 0.
+        double now = -INFINITY;
     };
     struct Initial {
         void* place;
@@ -119,20 +121,22 @@ private:
     void stepMarked(std::size_t block, const Cycle& cycle) noexcept;
     void beginAnew(const Cycle& cycle) noexcept;
     void markRails() noexcept;
-    void takeControl() noexcept;
+    void alertOutputs() noexcept;
     void forgetWrites() noexcept;
     FixedText originOfNan(std::size_t offset, bool evenHere) const noexcept override;
     void noteLimit(std::size_t offset) noexcept override { guidance_->noteLimit(offset); }
     bool wasLimited(std::size_t offset) const noexcept override { return guidance_->wasLimited(offset); }
 
-    // What every cycle uses comes first, and stays together.
+    // What is used between the tick and the writes comes first, in two cache lines.
     bool hasNews_ = false;
     bool hasRails_ = false;
+    bool wasDriven_ = false;
     CycleVector<Block*> blocks_;
-    OutputStage outputs_;
-    State state_;
+    Times times_;
     Gate gate_;
+    OutputStage outputs_;
 
+    UsualStep usualStep_;
     std::string name_;
     std::shared_ptr<const LoopOptions> options_;
     NodeEntries nodes_;

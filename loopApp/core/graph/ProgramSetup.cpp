@@ -33,8 +33,9 @@ void assumeGains(Declaration& block, const Topology& topology) {
 
 Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, NodeEntries nodes, Purpose purpose,
                  Mistakes& mistakes)
-    : state_{TimeSteps(options->rate)}, name_(std::move(name)), options_(std::move(options)), nodes_(std::move(nodes)),
+    : usualStep_(options->rate), name_(std::move(name)), options_(std::move(options)), nodes_(std::move(nodes)),
       wiring_(name_, nodes_, mistakes), news_(nodes_.size()) {
+    times_.longestStep = 2 * usualStep_.seconds();
     if (purpose == Purpose::Live && mistakes.empty())
         wiring_.reachOut(mistakes);
     // The blocks that are sound so far may have mistakes in their parameters too.
@@ -136,7 +137,9 @@ std::vector<Program::Region> Program::stateOf(const NodeEntry& node) {
 std::vector<Program::Region> Program::ownState() {
     std::vector<Region> regions = guidance_->state();
     regions.push_back(outputs_.state());
-    regions.push_back({&state_, sizeof state_});
+    regions.push_back({&wasDriven_, sizeof wasDriven_});
+    regions.push_back({&times_, sizeof times_});
+    regions.push_back({&usualStep_, sizeof usualStep_});
     return regions;
 }
 
