@@ -179,9 +179,11 @@ std::string CommandGraph::addShaper(int depth, int width, double sign) {
     case 5:
         isInvertible = false;
         lag += 15;
-        return dice_.oneIn(3) ? out("calc", "a=" + straight() + " expr=0.5*VAL+0.5*A")
-                              : out("opaque", "in=" + scaled() + " gain=" + text(factor) +
-                                                  " bend=0.3 pole=" + (dice_.oneIn(2) ? "0" : "0.5"));
+        if (dice_.oneIn(3))
+            return out("calc", "a=" + straight() + " expr=0.5*VAL+0.5*A");
+        hasSilentBend = true;
+        return out("opaque",
+                   "in=" + scaled() + " gain=" + text(factor) + " bend=0.3 pole=" + (dice_.oneIn(2) ? "0" : "0.5"));
     case 6: {
         std::vector<double> matrix = diagonal(width, factor);
         for (double& number : matrix)

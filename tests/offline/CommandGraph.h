@@ -49,6 +49,8 @@ struct CommandGraph {
     bool isInvertible = true;
     /// It has a slow filter or a slew limit.
     bool isSluggish = false;
+    /// It has a block that says nothing, and is not linear.
+    bool hasSilentBend = false;
 
 private:
     std::string build(int depth, int width, double sign);

@@ -14,8 +14,7 @@ using Controller = CommandGraph::Controller;
 constexpr double largestStep = 0.5;
 /// For an output to leave its limit, beside the graph's pure delays.
 constexpr int fewCycles = 6;
-/// Where the engine cannot tell exactly where to put a slow filter, that has to come back by itself. test_graphs.py
-/// bounds how often.
+/// For a slow filter or a slew limit to come to rest by itself.
 constexpr int sluggishCycles = 500;
 constexpr double stillness = 1e-9;
 
@@ -59,8 +58,9 @@ private:
         if (trial_.isVerbose) {
             std::string line =
                 std::to_string(loop_.last().tick) + (loop_.last().driven ? " driven " : " safe ") + listed(written());
-            for (const Controller& controller : graph_.controllers)
-                line += " " + controller.name + listed(valuesOf(controller, ".out"));
+            for (const auto& entry : loop_.nodes())
+                if (Output* out = entry->block() ? entry->declaration.outputs.front().output : nullptr)
+                    line += " " + entry->name() + listed({out->data(), out->data() + out->size()});
             std::puts(line.c_str());
         }
         if (!loop_.fault().empty() && loop_.fault() != "the test")
@@ -247,9 +247,12 @@ private:
                 throw Broken{2, controller.name + " does not show that it is saturated"};
         say("turn");
         setError(-error_ / (dice_.oneIn(2) ? 1 : 10));
+        // Nothing tells the engine where a silent block that is not linear meets the limit. A slow filter has to make
+        // up the error of its guess, and test_graphs.py bounds how often that shows.
+        const bool mayBeSlow = graph_.isSluggish && graph_.hasSilentBend;
         for (int done = 0; distance(limits, written()) < 1e-6; ++done) {
             trial_.counts["slow ways out"] += done == fewCycles + graph_.lag + 1 ? 1 : 0;
-            if (done > fewCycles + graph_.lag + (graph_.isSluggish ? sluggishCycles : 0))
+            if (done > fewCycles + graph_.lag + (mayBeSlow ? sluggishCycles : 0))
                 throw Broken{2, "the outputs did not leave " + listed(limits)};
             cycle();
         }

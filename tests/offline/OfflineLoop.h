@@ -88,6 +88,7 @@ public:
     Marks marksOf(const double* element) {
         return main_.program->signals().marks[element - main_.program->signals().values];
     }
+    const NodeEntries& nodes() const { return main_.program->nodes(); }
     double largestSignal();
     std::string fault() { return std::string(main_.program->gate().cause()); }
     const Cycle& last() const { return cycle_; }

@@ -53,6 +53,12 @@ def test_the_rules_hold(sound):
         pytest.param(23887, id="a slew limit before a clamp in calc"),
         pytest.param(39464, id="slew limits before a saturated matrix"),
         pytest.param(48340, id="an inner loop at its own limit and at the opposite one of an output"),
+        pytest.param(9607, id="a derivative kick before a slow filter"),
+        pytest.param(16834, id="a derivative kick beside a slow filter"),
+        pytest.param(17122, id="a slew limit behind an inner loop whose setpoint lags"),
+        pytest.param(26201, id="a slew limit on its way back from beyond an output's limit"),
+        pytest.param(28525, id="a slew limit before a silent block"),
+        pytest.param(29425, id="a controller that crosses its starting value before a slow filter and a silent block"),
     ],
 )
 def test_a_rare_graph(seed):
@@ -66,8 +72,8 @@ def test_the_graphs_have_every_type_and_meet_every_event(counts):
     assert [what for what in wanted if counts.get(what, 0) < GRAPHS / 50] == []
 
 
-def test_a_slow_filter_hardly_ever_delays_the_way_out_of_a_limit(counts):
-    assert counts["slow ways out"] <= max(counts["saturations"] / 200, 3)
+def test_a_guess_at_a_silent_block_hardly_ever_delays_the_way_out_of_a_limit(counts):
+    assert counts["slow ways out"] <= max(counts["saturations"] / 1000, 3)
 
 
 @pytest.mark.skipif(bool(sanitizers()), reason="it tests the rules' own checks, which the plain build does")

@@ -6,18 +6,6 @@ namespace {
 using Point = RestModel::Point;
 constexpr std::uint32_t none = RestModel::none;
 
-/// Products, in each limited cycle. What is left over stays as an excess, which the next cycle finds.
-constexpr std::size_t mostWork = 50000;
-
-int signOf(double value) noexcept {
-    return (value > 0 ? 1 : 0) - (value < 0 ? 1 : 0);
-}
-
-/// What a controller has added in this cycle, less what has been taken back.
-double pushOf(const Point& point) noexcept {
-    return point.isController ? point.control.increment + point.move : 0;
-}
-
 bool integrates(const Point& point) noexcept {
     return point.isController && point.control.rate > 0;
 }
@@ -31,7 +19,7 @@ AntiWindup::AntiWindup(RestModel& model, LeastMove& solver, const Circuits& circ
     for (const Circuit& circuit : circuits.all) {
         std::size_t walls = circuit.ends.size();
         for (const Element& element : circuit.elements)
-            walls += element.node->declaration.inputs.size() + Relations::spareTerms;
+            walls += element.node->declaration.inputs.size() + Relations::spareTerms + 1;
         mostWalls = std::max(mostWalls, walls);
     }
     walls_.resize(mostWalls);
@@ -45,10 +33,9 @@ bool AntiWindup::restrain(const Circuit& circuit) noexcept {
     // A slew limit that acts would hide the limits behind it, so those come first.
     isAnySlewing_ = false;
     bool isLimited = restrainOnce(false);
-    if (isAnySlewing_)
+    const bool caughtUp = model_.remembers() && conditioning_.catchUp(circuit);
+    if (isAnySlewing_ && !caughtUp)
         isLimited |= restrainOnce(true);
-    if (model_.remembers())
-        conditioning_.catchUp(circuit);
     tellControllers();
     return isLimited;
 }
@@ -88,17 +75,17 @@ void AntiWindup::survey(bool countsSlews) noexcept {
         model_[place].weight = model_[place].isController && model_.element(place).state->isLive ? 1 : 0;
     model_.findRoots();
     walls_.clear();
-    isAnyEndFree_ = false;
     std::fill_n(verdicts_.begin(), model_.size(), Verdict{});
     findWallsOfBlocks(countsSlews);
     findWallsOfEnds();
+    findGuessedWalls();
     if (walls_.empty())
         return;
     measureWalls();
     judge(countsSlews);
     for (const Wall& wall : walls_)
-        if (!countsSlews && wall.isFixed() && wall.push >= 0)
-            conditioning_.notePush(wall.place, wall.side > 0 ? Mark::high : Mark::low);
+        if (!countsSlews && wall.isFixed() && (wall.push >= 0 || isSure(wall)))
+            conditioning_.noteWall(wall.place, wall.side > 0 ? Mark::high : Mark::low, wall.push >= 0);
 }
 
 void AntiWindup::addWall(std::uint32_t place, Wall::Kind kind, double lowest, double highest) noexcept {
@@ -136,7 +123,9 @@ void AntiWindup::findWallsOfBlocks(bool countsSlews) noexcept {
     }
 }
 
+/// Leaves the ends that are free as reached.
 void AntiWindup::findWallsOfEnds() noexcept {
+    model_.clearReached();
     for (const End& end : circuit_->ends) {
         const std::uint32_t place = model_.placeOf(end.offset);
         const std::size_t before = walls_.size();
@@ -158,7 +147,7 @@ void AntiWindup::findWallsOfEnds() noexcept {
                 addWall(place, Wall::Kind::Cascade, demand.lowest, demand.highest);
         }
         const bool isWorthMoving = end.actuator || (end.kind == End::Kind::Setpoint && end.state->isLive);
-        isAnyEndFree_ |= walls_.size() == before && isWorthMoving;
+        model_[place].isReached |= walls_.size() == before && isWorthMoving;
         if (walls_.size() == before && isWorthMoving && model_[place].root != none)
             verdicts_[model_[place].root].isFree = true;
     }
@@ -189,7 +178,7 @@ double AntiWindup::correctionFor(const Wall& wall, bool slides) const noexcept {
     if (wall.push < 0)
         return wall.kind == Wall::Kind::Fade ? 0 : excess;
     double correction = wall.push;
-    if (wall.isFixed() && wall.push > 0) {
+    if (wall.isFixed() && wall.kind != Wall::Kind::Guess && wall.push > 0) {
         // Behind a slow filter, the integral has run ahead of the output.
         const double ahead = slides ? INFINITY : wall.push + wall.side * model_.deviation(wall.place);
         correction = std::max(correction, std::min(ahead, wall.excess - wall.transient));
@@ -197,8 +186,8 @@ double AntiWindup::correctionFor(const Wall& wall, bool slides) const noexcept {
     return std::min(correction, excess);
 }
 
-bool AntiWindup::isBlind(const Wall& wall) const noexcept {
-    return wall.kind == Wall::Kind::Stuck || (model_[wall.place].inherited & RestModel::blind) != 0;
+bool AntiWindup::isSure(const Wall& wall) const noexcept {
+    return (model_[wall.place].inherited & (RestModel::blind | RestModel::unsure)) == 0;
 }
 
 bool AntiWindup::isMixed(std::size_t root) const noexcept {
@@ -233,6 +222,9 @@ bool AntiWindup::restrainLeaves() noexcept {
             continue;
         const Wall& wall = *verdict.wall;
         const double slope = wall.side * model_[wall.place].rootSlope;
+        // A slew limit on its way back from beyond a clamp must not drag the controller out there.
+        if (restrained_[place].side == -signOf(slope))
+            continue;
         restrained_[place] = {signOf(slope), wall.kind == Wall::Kind::Clamp
                                                  ? model_.present(place) + point.move - wall.excess / slope
                                                  : NAN};
@@ -240,46 +232,6 @@ bool AntiWindup::restrainLeaves() noexcept {
             continue;
         point.move += verdict.change;
         moved = true;
-    }
-    return moved;
-}
-
-/// Behind a block that says nothing, all that is known is which way a controller has gone since it took control, and
-/// whether the element went towards its limit meanwhile (`led` is 1) or away from it.
-bool AntiWindup::restrainBlindly(double led) noexcept {
-    // Of the way from the anchor, the share that lies beyond the limits.
-    double beyond = isAnyEndFree_ ? 0 : 1;
-    bool isAny = false;
-    for (const Wall& wall : walls_) {
-        const double gone = wall.side * (model_.atRest(wall.place) - model_.element(wall.place).state->anchor);
-        if (!isBlind(wall) || (gone < 0 ? -1 : 1) != led)
-            continue;
-        if (!std::exchange(isAny, true))
-            model_.clearReached();
-        model_[wall.place].isReached = true;
-        beyond = wall.isFixed() ? std::fmin(beyond, wall.excess / std::fabs(gone)) : 0;
-    }
-    if (!isAny)
-        return false;
-    model_.reachBack(RestModel::Way::Acting);
-
-    bool moved = false;
-    for (std::size_t place = 0; place < model_.size(); ++place) {
-        Point& point = model_[place];
-        const Element::State& state = *model_.element(place).state;
-        if (!point.isReached || !point.isController || verdicts_[place].isFree)
-            continue;
-        const double gone = model_.present(place) - state.anchor;
-        const int side = signOf(gone * led);
-        const double push = side * pushOf(point);
-        if (push >= 0) {
-            restrained_[place].side = side;
-            point.move -= side * push;
-        } else if (state.side == side) {
-            // Only in the cycle in which it turns, since the block may take its time to answer.
-            point.move -= side * std::fabs(gone) * beyond;
-        }
-        moved |= point.move != 0;
     }
     return moved;
 }
@@ -339,7 +291,7 @@ void AntiWindup::solveMixed(bool slides) noexcept {
         else if (verdict.isFree)
             solver_.want(place, 0);
     }
-    solver_.solve(mostWork);
+    solver_.solve(LeastMove::workWhileLimited);
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].move += model_[place].step;
 }

@@ -27,6 +27,8 @@ private:
             Fade,
             /// That of a controller behind it.
             Cascade,
+            /// Where a limit behind a block that says nothing is thought to be met.
+            Guess,
             /// Nothing that the element does makes a difference.
             Deaf,
             /// A controller behind it is limited, in a direction that it cannot tell.
@@ -45,7 +47,7 @@ private:
         double transient = 0;
         double derivative = 0;
 
-        bool isFixed() const noexcept { return kind == Kind::Clamp || kind == Kind::Cascade; }
+        bool isFixed() const noexcept { return kind == Kind::Clamp || kind == Kind::Cascade || kind == Kind::Guess; }
     };
     /// What the walls that depend on one root ask of it.
     struct Verdict {
@@ -59,21 +61,31 @@ private:
         double edge = NAN;
     };
 
+    static int signOf(double value) noexcept { return (value > 0 ? 1 : 0) - (value < 0 ? 1 : 0); }
+    /// What a controller has added in this cycle, less what has been taken back.
+    static double pushOf(const RestModel::Point& point) noexcept {
+        return point.isController ? point.control.increment + point.move : 0;
+    }
+
     bool restrainOnce(bool countsSlews) noexcept;
     void survey(bool countsSlews) noexcept;
     void addWall(std::uint32_t place, Wall::Kind kind, double lowest, double highest) noexcept;
     void findWallsOfBlocks(bool countsSlews) noexcept;
     void findWallsOfEnds() noexcept;
+    void findGuessedWalls() noexcept;
     void measureWalls() noexcept;
     double correctionFor(const Wall& wall, bool slides) const noexcept;
     void judge(bool countsSlews) noexcept;
     bool restrainLeaves() noexcept;
     bool restrainBlindly(double led) noexcept;
+    void guessEdges(double led, double beyond) noexcept;
+    void guessEdge(std::uint32_t place, double led, double beyond) noexcept;
     void restrainMixed() noexcept;
     void stopBySign() noexcept;
     void solveMixed(bool slides) noexcept;
     void tellControllers() noexcept;
     bool isBlind(const Wall& wall) const noexcept;
+    bool isSure(const Wall& wall) const noexcept;
     bool isMixed(std::size_t root) const noexcept;
 
     RestModel& model_;
@@ -84,7 +96,8 @@ private:
     std::vector<Verdict> verdicts_;
     std::vector<Restrained> restrained_;
     bool isAnySlewing_ = false;
-    bool isAnyEndFree_ = false;
+    /// No block that says nothing has a say at an end that is free.
+    bool mayGuess_ = false;
 };
 
 } // namespace rtloop

@@ -18,11 +18,20 @@ struct Run {
 
 /// An element of a block's output, on such a way.
 struct Element {
+    /// At the input of a block that says nothing, while something behind that block is beyond its limit.
+    struct Guess {
+        /// Between these, that limit is thought not to act.
+        double lowest = -INFINITY;
+        double highest = INFINITY;
+        /// How far the input has been from its anchor.
+        double farthest = 0;
+    };
     struct State {
         /// Its value when control was taken.
         double anchor = 0;
         /// Its value in the last cycle that drove the outputs.
         double lastDriven = 0;
+        Guess guess;
         /// What a controller was last told of its limit.
         signed char side = 0;
         /// It has a say at some end.

@@ -5,7 +5,6 @@
 namespace rtloop {
 namespace {
 
-constexpr std::size_t mostWork = 50000;
 constexpr int newtonRounds = 4;
 
 std::pair<double, double> limitsOf(const End& end) noexcept {
@@ -22,15 +21,16 @@ bool isBeyond(double value, double lowest, double highest) noexcept {
 } // namespace
 
 Conditioning::Conditioning(RestModel& model, LeastMove& solver, const Circuits& circuits)
-    : model_(model), solver_(solver), pushed_(widestOf(circuits)), moves_(pushed_.size()), edges_(pushed_.size()),
-      weights_(pushed_.size()), isVisible_(pushed_.size()) {}
+    : model_(model), solver_(solver), pushed_(widestOf(circuits)), plans_(pushed_.size()) {}
 
 template <typename Visit>
 void Conditioning::forEachLimit(const Circuit& circuit, Visit visit) noexcept {
     for (std::size_t place = 0; place < model_.size(); ++place)
         for (const Relation::Term& term : model_[place].terms)
             if (term.count == 1 && !term.standsBy && model_.element(place).state->isLive)
-                visit(model_.placeOf(term.offset), term.lowest, term.highest, isVisible_[place]);
+                visit(model_.placeOf(term.offset), term.lowest, term.highest, plans_[place].isVisible);
+    for (std::uint32_t place = 0; place < model_.size(); ++place)
+        visit(place, model_.element(place).state->guess.lowest, model_.element(place).state->guess.highest, true);
     for (const End& end : circuit.ends) {
         const auto [lowest, highest] = limitsOf(end);
         visit(model_.placeOf(end.offset), lowest, highest, true);
@@ -47,36 +47,98 @@ double Conditioning::edgeBehind(std::uint32_t place, double lowest, double highe
     return stays ? NAN : value > highest ? highest : lowest;
 }
 
-void Conditioning::catchUp(const Circuit& circuit) noexcept {
-    bool mayBeDue = false;
+/// Once each time that an element has been driven beyond a limit: a filter that is set in every cycle could never move.
+bool Conditioning::isDue(const Circuit& circuit) noexcept {
+    bool hasTurned = false;
     for (std::size_t place = 0; place < model_.size(); ++place)
-        mayBeDue |= (model_.element(place).state->pushedSides & ~pushed_[place]) != 0;
-    if (!mayBeDue)
-        return;
+        hasTurned |= (model_.element(place).state->pushedSides & ~pushed_[place]) != 0;
+    if (!hasTurned)
+        return false;
     model_.describe({});
-    bool isDue = false;
+    bool isAny = false;
     forEachLimit(circuit, [&](std::uint32_t place, double lowest, double highest, bool) {
         const Marks side = model_.present(place) > highest ? Mark::high : Mark::low;
-        // Only once: a filter that is set in every cycle could never move.
         if (Marks& sides = model_.element(place).state->pushedSides;
             (sides & side) && !std::isnan(edgeBehind(place, lowest, highest))) {
             sides &= ~side;
-            isDue = true;
+            isAny = true;
         }
     });
-    if (!isDue)
-        return;
+    return isAny;
+}
 
-    for (std::size_t place = 0; place < model_.size(); ++place)
-        moves_[place] = model_[place].move;
+bool Conditioning::catchUp(const Circuit& circuit) noexcept {
+    if (!isDue(circuit))
+        return false;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        RestModel::Point& point = model_[place];
+        Plan& plan = plans_[place];
+        plan.move = point.move;
+        plan.way = model_.deviation(place);
+        // From here on the model ignores a controller's own limits.
+        point.move = plan.lastingMove = point.isClamped ? plan.way : point.move;
+        // A derivative term will soon have gone, so no filter is to make up for it.
+        const double value = model_.atRest(place);
+        if (point.isController && value > point.control.lowest && value < point.control.highest)
+            plan.lastingMove -= point.control.derivative;
+    }
     findVisible(circuit);
     weigh();
-    moveToEdges(circuit);
+    findEdges(circuit);
+    moveToEdges();
+    settle(unseenShare());
+    return true;
+}
+
+/// A filter is only ever hurried along its way.
+void Conditioning::moveToEdges() noexcept {
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        model_[place].move = plans_[place].lastingMove;
+    model_.describe({true, false, 0});
+    for (int round = 0; round < newtonRounds && stepToEdges(); ++round)
+        model_.describe({true, false, 0});
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        Plan& plan = plans_[place];
+        const auto [lowest, highest] = std::minmax({plan.way, 0.0});
+        plan.jump = model_.deviation(place);
+        plan.jump = model_[place].remembers ? std::clamp(plan.jump, lowest, highest) : plan.jump;
+    }
+}
+
+/// How much of their jumps the filters can make before some element passes its edge.
+double Conditioning::unseenShare() noexcept {
+    const auto jumpBy = [&](double share) {
+        for (std::size_t place = 0; place < model_.size(); ++place)
+            model_[place].move = model_[place].remembers ? share * plans_[place].jump : plans_[place].lastingMove;
+        model_.describe({false, false, 0, true});
+    };
+    jumpBy(0);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        plans_[place].unhurried = model_.atRest(place);
+    jumpBy(1);
+    double share = 1;
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        const Plan& plan = plans_[place];
+        const double value = model_.atRest(place);
+        const double outwards = model_.present(place) - plan.edge;
+        if ((plan.edge - value) * outwards > 0 && (plan.unhurried - value) * outwards > 0 &&
+            !areClose(value, plan.edge))
+            share = std::min(share, (plan.unhurried - plan.edge) / (plan.unhurried - value));
+    }
+    return std::max(share, 0.0);
+}
+
+void Conditioning::settle(double share) noexcept {
+    for (std::size_t place = 0; place < model_.size(); ++place) {
+        model_.overrule(place, share * plans_[place].jump);
+        model_[place].isReached = share > 0 && !std::isnan(plans_[place].edge);
+        model_[place].move = plans_[place].move;
+    }
+    model_.reachBack(RestModel::Way::Wired);
     for (std::size_t place = 0; place < model_.size(); ++place) {
         const Element& element = model_.element(place);
-        if (model_[place].remembers && !isVisible_[place] && element.state->isLive)
+        if (model_[place].remembers && model_[place].isReached && !plans_[place].isVisible && element.state->isLive)
             element.block().settle(element.out(), element.index, model_.rest());
-        model_[place].move = moves_[place];
     }
 }
 
@@ -85,42 +147,42 @@ void Conditioning::catchUp(const Circuit& circuit) noexcept {
 void Conditioning::weigh() noexcept {
     model_.describe({true, false, UINT_MAX});
     for (std::size_t place = 0; place < model_.size(); ++place)
-        model_[place].isReached = model_[place].isPinned && !isVisible_[place];
+        model_[place].isReached = model_[place].isPinned && !plans_[place].isVisible;
     model_.reachBack(RestModel::Way::Wired);
     for (std::size_t place = 0; place < model_.size(); ++place) {
         const RestModel::Point& point = model_[place];
         const bool isVariable = (point.isController || point.isOpaque) && model_.element(place).state->isLive;
-        weights_[place] = !isVariable ? 0 : point.isReached ? 1 : 1e-6;
+        plans_[place].weight = !isVariable ? 0 : point.isReached ? 1 : 1e-6;
     }
 }
 
-void Conditioning::moveToEdges(const Circuit& circuit) noexcept {
+void Conditioning::findEdges(const Circuit& circuit) noexcept {
     model_.describe({true, false, 0});
-    std::fill_n(edges_.begin(), model_.size(), NAN);
+    for (std::size_t place = 0; place < model_.size(); ++place)
+        plans_[place].edge = NAN;
     forEachLimit(circuit, [&](std::uint32_t place, double lowest, double highest, bool shows) {
         const double edge = shows ? edgeBehind(place, lowest, highest) : NAN;
-        edges_[place] = model_.present(place) > edge ? std::fmax(edge, edges_[place]) : std::fmin(edge, edges_[place]);
+        plans_[place].edge =
+            model_.present(place) > edge ? std::fmax(edge, plans_[place].edge) : std::fmin(edge, plans_[place].edge);
     });
-    for (int round = 0; round < newtonRounds && stepToEdges(); ++round)
-        model_.describe({true, false, 0});
 }
 
 /// Of the limits on one root, the farthest out, so that none of them is left at once. Returns whether there was
 /// any way to go.
 bool Conditioning::stepToEdges() noexcept {
     for (std::size_t place = 0; place < model_.size(); ++place) {
-        model_[place].weight = weights_[place];
+        model_[place].weight = plans_[place].weight;
         model_[place].step = NAN;
     }
     model_.findRoots();
     for (std::size_t place = 0; place < model_.size(); ++place) {
         const RestModel::Point& point = model_[place];
-        if (point.root == RestModel::none || std::isnan(edges_[place]))
+        if (point.root == RestModel::none || std::isnan(plans_[place].edge))
             continue;
-        const double change = areClose(edges_[place], model_.atRest(place))
+        const double change = areClose(plans_[place].edge, model_.atRest(place))
                                   ? 0
-                                  : (edges_[place] - model_.atRest(place)) / point.rootSlope;
-        const double outwards = (model_.present(place) - edges_[place]) * point.rootSlope;
+                                  : (plans_[place].edge - model_.atRest(place)) / point.rootSlope;
+        const double outwards = (model_.present(place) - plans_[place].edge) * point.rootSlope;
         if (double& step = model_[point.root].step; std::isnan(step) || (change - step) * outwards > 0)
             step = change;
     }
@@ -134,7 +196,7 @@ bool Conditioning::stepToEdges() noexcept {
     }
     if (!isAny)
         return false;
-    solver_.solve(mostWork);
+    solver_.solve(LeastMove::workWhileLimited);
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].move += model_[place].step;
     return true;
@@ -157,7 +219,7 @@ void Conditioning::findVisible(const Circuit& circuit) noexcept {
                 term.slope = isBeyond(model_.present(model_.placeOf(term.offset)), term.lowest, term.highest) ? 0 : 1;
     model_.reachBack(RestModel::Way::Acting);
     for (std::size_t place = 0; place < model_.size(); ++place)
-        isVisible_[place] = model_[place].isReached;
+        plans_[place].isVisible = model_[place].isReached;
 }
 
 } // namespace rtloop

@@ -8,6 +8,9 @@ namespace rtloop {
 /// be. It uses conjugate gradients, which need only the two passes, and are exact after a step for each variable.
 class LeastMove {
 public:
+    /// Products, in each limited cycle. What is left over stays as an excess, which the next cycle finds.
+    static constexpr std::size_t workWhileLimited = 50000;
+
     LeastMove(RestModel& model, const Circuits& circuits);
 
     void clear() noexcept { rows_.clear(); }

@@ -81,7 +81,7 @@ void RestModel::describe(std::size_t place, const Trial& trial) noexcept {
     const bool eases =
         point.remembers && relation.isExact && (relation.slews || relation.lag > slowSeconds || followsAConstant);
     point.rank += eases || point.isController ? 1 : 0;
-    point.isPinned = eases && point.rank <= trial.pinnedRank;
+    point.isPinned = trial.pinsAll ? point.remembers : eases && point.rank <= trial.pinnedRank;
     point.isClamped = false;
     if (point.isPinned) {
         deviation = point.move;

@@ -21,6 +21,8 @@ public:
         bool countsSlews = false;
         /// Slew limits and slow filters up to this rank stay where they are, but for their `move`.
         unsigned pinnedRank = 0;
+        /// So does every other filter.
+        bool pinsAll = false;
     };
 
     /// What is known of an element.
@@ -92,6 +94,8 @@ public:
     double present(std::size_t place) const noexcept { return store_.values[element(place).offset]; }
     double deviation(std::size_t place) const noexcept { return deviations_[element(place).offset]; }
     double atRest(std::size_t place) const noexcept { return present(place) + deviation(place); }
+    /// For what rest() gives, until the next describe().
+    void overrule(std::size_t place, double deviation) noexcept { deviations_[element(place).offset] = deviation; }
     Rest rest() const noexcept { return Rest(deviations_.data()); }
     /// Whether any element is a filter's.
     bool remembers() const noexcept { return remembers_; }
