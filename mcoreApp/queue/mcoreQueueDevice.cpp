@@ -92,6 +92,8 @@ long readInt64in(int64inRecord* record) {
 long writeReset(boRecord* record) {
     if (record->val != 0)
         mcoreQueueReset(static_cast<Link*>(record->dpvt)->queue);
+    // Or a put to PROC, or to another field, would reset it again.
+    record->val = 0;
     return 0;
 }
 

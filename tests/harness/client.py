@@ -1,5 +1,6 @@
 """A Channel Access client for the PVs under one prefix."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -66,8 +67,19 @@ class Client:
         return bool(ca.write_access(self._channel(name)))
 
     def put(self, name: str, value: Any) -> None:
-        """Returns once the record has processed. A refusal shows as the record's alarm."""
+        """Returns once the readbacks are current. A refusal shows as the record's alarm."""
         ca.put(self._channel(name), value, wait=True, timeout=TIMEOUT)
+
+    def start_put(self, name: str, value: Any) -> threading.Event:
+        """A put with callback, which sets the event when it completes."""
+        completed = threading.Event()
+        ca.put(self._channel(name), value, callback=lambda **_: completed.set())
+        ca.flush_io()
+        return completed
+
+    def put_and_go(self, name: str, value: Any) -> None:
+        """A plain put, as `caput` makes without -c."""
+        ca.put(self._channel(name), value)
 
     def wait_for(self, name: str, wanted: Any | Callable[[Any], bool], timeout: float = TIMEOUT) -> Any:
         """Waits for a value, a state's name, or a condition on the value. Returns the value."""

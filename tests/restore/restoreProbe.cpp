@@ -1,12 +1,5 @@
-// For dlload: a block with every kind of parameter, and a restore at autosave's two moments, by its means.
-// RESTORE_PASS0 and RESTORE_PASS1 hold "record=value;record=value".
-#include <dbAccess.h>
-#include <dbStaticLib.h>
-#include <initHooks.h>
-
+// For dlload: a block with every kind of parameter.
 #include <rtloop/engine/Block.h>
-#include <rtloop/options/Names.h>
-#include <rtloop/options/Numbers.h>
 
 namespace rtloop::test {
 namespace {
@@ -47,35 +40,6 @@ class SettingsBlock final : public Block {
 };
 
 RTLOOP_NODE_TYPE(SettingsBlock, "settings", "For tests.");
-
-/// Scalars go through the static database, and arrays and long strings through dbPut.
-void restore(const std::string& name, const std::string& value) {
-    DBADDR address;
-    if (value.front() == '[' && dbNameToAddr(name.c_str(), &address) == 0) {
-        const std::vector<double> array = parseArray(value);
-        dbPut(&address, DBR_DOUBLE, array.data(), static_cast<long>(array.size()));
-    } else if (name.back() == '$' && dbNameToAddr(name.c_str(), &address) == 0) {
-        dbPut(&address, DBR_CHAR, value.c_str(), static_cast<long>(value.size() + 1));
-    } else {
-        DBENTRY entry;
-        dbInitEntry(pdbbase, &entry);
-        if (dbFindRecord(&entry, (name + ".VAL").c_str()) != 0 || dbPutString(&entry, value.c_str()) != 0)
-            std::abort();
-        dbFinishEntry(&entry);
-    }
-}
-
-void restoreAll(initHookState state) {
-    const char* const list = state == initHookAfterInitDevSup     ? std::getenv("RESTORE_PASS0")
-                             : state == initHookAfterInitDatabase ? std::getenv("RESTORE_PASS1")
-                                                                  : nullptr;
-    if (!list || !*list)
-        return;
-    for (const std::string& item : split(list, ';'))
-        restore(item.substr(0, item.find('=')), item.substr(item.find('=') + 1));
-}
-
-[[gnu::used]] const int registered = initHookRegister(restoreAll);
 
 } // namespace
 } // namespace rtloop::test

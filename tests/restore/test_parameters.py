@@ -1,38 +1,31 @@
 """Live parameters over Channel Access: from the script, from autosave, and from clients."""
 
-import itertools
 import math
 
+import numpy as np
 import pytest
 
 from harness import build
-from harness.client import INVALID, NO_ALARM
+from harness.autosave import Site
+from harness.client import INVALID, MINOR, NO_ALARM
 
 SCRIPT = f"""
     dlload {build.built("restore", "librestoreProbe.so")}
     loopCreate("fb", "rate=100Hz timeout=60s")
     loopAddBlock("fb", "s", "settings", "input=0.25 low=2 high=3 count=4 flag=1 choice=b text=seven77 array=[6,7,8]")
-    loopLoadRecords("fb", "$(P)")
 """
 FROM_SCRIPT = [0.25, 2, 3, 4, 1, 1, 7, 8]
 # Taken one at a time, in this order, low would be refused.
 SCALARS = {"s:input": 0.1, "s:low": 10, "s:high": 20, "s:count": -5, "s:flag": 0, "s:choice": 2}
-BUFFERS = {"s:text.VAL$": "x" * 50, "s:array": "[1,2,3]"}
-
-serial = itertools.count()
+BUFFERS = {"s:text.VAL$": "x" * 50, "s:array": [1, 2, 3]}
 
 
 @pytest.fixture
-def boot(start_ioc):
+def boot(start_ioc, tmp_path):
+    """Takes files that have only setpoints, as a request file of a site's own gives them."""
+
     def start(pass0=None, pass1=None):
-        prefix = f"SET{next(serial)}:"
-        passes = {
-            f"RESTORE_PASS{number}": ";".join(f"{prefix}{name}={value}" for name, value in (values or {}).items())
-            for number, values in enumerate((pass0, pass1))
-        }
-        ioc = start_ioc(SCRIPT, prefix=prefix, environment=passes)
-        ioc.wait_for("Cycles", lambda count: count > 0)
-        return ioc
+        return Site(start_ioc, tmp_path).boot_with(SCRIPT, pass0 or {}, pass1 or {})
 
     return start
 
@@ -48,6 +41,7 @@ def assert_started_with(ioc, values):
         scalars = [ioc.get(name + suffix) for name in SCALARS]
         assert [*scalars, len(ioc.text("s:text" + suffix)), ioc.get("s:array" + suffix)[2]] == values
     assert (ioc.text("LastError"), ioc.label("State")) == ("", "Disabled")
+    assert ioc.get("Enable") == 0
 
 
 def test_script_values_survive_and_bad_writes_leave_them(boot):
@@ -64,32 +58,37 @@ def test_script_values_survive_and_bad_writes_leave_them(boot):
     ]:
         ioc.put(name, value)
         assert ioc.severity(name) == INVALID
-        ioc.wait_for_text("LastError", reason)
+        assert reason in ioc.text("LastError")
+        assert np.array_equal(ioc.get(name), ioc.get(f"{name}_RBV"))
     ioc.put("s:count", 9)
     settles_on(ioc, [0.25, 2, 3, 9, 1, 1, 7, 8])
     ioc.put("s:high", 50)
     assert ioc.severity("s:high") == NO_ALARM
 
 
-def test_hold_collects_until_apply(boot):
+def test_hold_collects_until_apply_and_says_so(boot):
     ioc = boot()
     ioc.put("Hold", 1)
     ioc.put("s:low", 10)
     ioc.put("s:array", [1, 2, 3])
-    ioc.wait_for("Pending", 2)
-    ioc.put("Apply", 1)
-    assert ioc.severity("Apply") == INVALID
-    ioc.wait_for_text("LastError", "low must be below high")
+    assert (ioc.get("Pending"), ioc.get("s:low"), ioc.get("s:low_RBV")) == (2, 10, 2)
+    assert [ioc.severity(name) for name in ("Pending", "s:low", "s:array", "s:high")] == [MINOR] * 3 + [NO_ALARM]
+    for name, value in (("Apply", 1), ("Hold", 0)):
+        ioc.put(name, value)
+        assert ioc.severity(name) == INVALID
+        assert ioc.text("LastError").startswith(f"{name}: s: low must be below high")
+    assert ioc.get("Hold") == 1
     ioc.put("s:high", 20)
-    ioc.wait_for("Pending", 3)
+    assert (ioc.get("Pending"), ioc.severity("s:high")) == (3, MINOR)
     assert list(ioc.get("s:seen")) == FROM_SCRIPT
 
     ioc.put("Apply", 1)
+    assert (ioc.get("Pending"), ioc.get("s:low_RBV"), list(ioc.get("s:array_RBV"))) == (0, 10, [1, 2, 3])
+    assert {ioc.severity(name) for name in ("Pending", "Apply", "s:low", "s:array", "s:high")} == {NO_ALARM}
     settles_on(ioc, [0.25, 10, 20, 4, 1, 1, 7, 3])
-    ioc.wait_for("Pending", 0)
     ioc.put("s:count", 1)
     ioc.put("Hold", 0)
-    ioc.wait_for("s:count_RBV", 1)
+    assert (ioc.get("s:count_RBV"), ioc.severity("Hold")) == (1, NO_ALARM)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +104,15 @@ def test_restored_values_are_there_in_the_first_cycle(boot, pass0, pass1, expect
     assert_started_with(boot(pass0, pass1), expected)
 
 
-def test_a_restored_set_that_is_refused_is_a_fault(boot):
+def test_a_value_that_does_not_fit_the_others_is_a_fault_and_is_dropped_alone(boot):
     ioc = boot(pass1={"s:low": 10, "s:count": 1})
-    ioc.wait_for_text("Fault", "low must be below high")
-    settles_on(ioc, FROM_SCRIPT)
+    assert "s:low: low must be below high" in ioc.text("Fault")
+    settles_on(ioc, [0.25, 2, 3, 1, 1, 1, 7, 8])
+    assert (ioc.get("s:low"), ioc.severity("s:low"), ioc.severity("s:count")) == (2, INVALID, NO_ALARM)
+
+
+def test_a_value_out_of_range_is_dropped_with_an_alarm(boot):
+    ioc = boot(pass1={"s:high": 101, "s:choice": 7, "s:count": 1})
+    settles_on(ioc, [0.25, 2, 3, 1, 1, 1, 7, 8])
+    assert (ioc.label("State"), ioc.get("s:high"), ioc.severity("s:high")) == ("Disabled", 3, INVALID)
+    assert "s:high keeps the script's 3, and is not restored as 101: 101 is out of range" in ioc.output

@@ -3,10 +3,11 @@
 #include <optional>
 
 #include "Inputs.h"
+#include "RestoreRules.h"
 
 namespace rtloop {
 
-class InterlockBlock final : public Block {
+class InterlockBlock final : public Block, public Tightenable {
     enum class Statistic { Each, Mean, Rms };
     enum class When { Always, Enabled };
 
@@ -28,13 +29,14 @@ class InterlockBlock final : public Block {
 
     void declare(Declaration& node) override {
         source_ = &node.input(in_, "in", "Scalar or waveform to watch").serves(Role::Watched);
-        const InputSpec& low = node.input(low_, "low", "Lowest good value; a vector has one for each element")
-                                   .serves(Role::Watched)
-                                   .optional()
-                                   .matches(in_);
-        requireOrdered(node, low,
-                       node.input(high_, "high", "Highest good value").serves(Role::Watched).optional().matches(in_));
-        node.input(arm_, "arm", "It watches only while this is not 0").serves(Role::Watched).optional().width(1);
+        lowSpec_ = &node.input(low_, "low", "Lowest good value; a vector has one for each element")
+                        .serves(Role::Watched)
+                        .optional()
+                        .matches(in_);
+        highSpec_ = &node.input(high_, "high", "Highest good value").serves(Role::Watched).optional().matches(in_);
+        requireOrdered(node, *lowSpec_, *highSpec_);
+        armSpec_ =
+            &node.input(arm_, "arm", "It watches only while this is not 0").serves(Role::Watched).optional().width(1);
         statistic_ = node.option("measure", Spec::choice({"each", "mean", "rms"}),
                                  "What must be within the limits: each element of the window, or its mean or rms")
                          .choice<Statistic>();
@@ -67,6 +69,30 @@ class InterlockBlock final : public Block {
         setup.keep(latch_);
         lows_.prepare(low_, in_.size(), -DBL_MAX);
         highs_.prepare(high_, in_.size(), DBL_MAX);
+    }
+
+    bool isNoLooser(const Parameter& parameter, const Values& script, const Values& restored) const override {
+        const Value &before = script[parameter], &after = restored[parameter];
+        if (&parameter == highSpec_->parameter || &parameter == &persistence_)
+            return isNowhereAbove(after, before);
+        if (&parameter == lowSpec_->parameter)
+            return isNowhereAbove(before, after);
+        if (&parameter == armSpec_->parameter)
+            return (after.elements ? after.array()[0] : after.number) != 0;
+        if (&parameter != &first_ && &parameter != &count_)
+            return false;
+        const auto end = [this](const Values& values) {
+            return values[count_].number > 0 ? values[first_].number + values[count_].number : in_.size();
+        };
+        // More elements can hide one in a mean.
+        return statistic_ == Statistic::Each && restored[first_].number <= script[first_].number &&
+               end(restored) >= end(script);
+    }
+
+    static bool isNowhereAbove(const Value& value, const Value& limit) {
+        return value.elements ? std::equal(value.array().begin(), value.array().end(), limit.array().begin(),
+                                           limit.array().end(), std::less_equal<>())
+                              : value.number <= limit.number;
     }
 
     void step(const Cycle& cycle) override {
@@ -175,7 +201,7 @@ class InterlockBlock final : public Block {
     }
 
     Input in_, low_, high_, arm_;
-    const InputSpec* source_ = nullptr;
+    const InputSpec *source_ = nullptr, *lowSpec_ = nullptr, *highSpec_ = nullptr, *armSpec_ = nullptr;
     std::string watched_;
     Statistic statistic_ = Statistic::Each;
     When when_ = When::Always;

@@ -3,11 +3,13 @@
 #include <rtloop/engine/Block.h>
 #include <rtloop/options/Numbers.h>
 
+#include "RestoreRules.h"
+
 namespace rtloop {
 
 /// It does not fault the loop, which would stop the keep-alive too. Its latch is its `cause` output and is not
 /// given to Setup::keep(), so that ClearFault does not give the beam back.
-class PermitBlock final : public Block {
+class PermitBlock final : public Block, public Tightenable {
     enum Cause { None, Waveform, ChargeLoss, InvalidInput, SkippedShots };
 
     void declare(Declaration& node) override {
@@ -39,6 +41,11 @@ class PermitBlock final : public Block {
         if (rate_ < 2 * frequency_)
             throw Error("a keep-alive of " + formatNumber(frequency_, "Hz") + " needs a loop of " +
                         formatNumber(2 * frequency_, "Hz") + " or more");
+    }
+
+    bool isNoLooser(const Parameter& parameter, const Values& script, const Values& restored) const override {
+        const bool isLimit = &parameter == &threshold_ || &parameter == &maxLoss_ || &parameter == &maxSkipped_;
+        return isLimit && restored[parameter].number <= script[parameter].number;
     }
 
     void step(const Cycle& cycle) override {

@@ -1,11 +1,14 @@
+#include <atomic>
+
 #include "Inputs.h"
 #include "Kernels.h"
+#include "RestoreRules.h"
 
 namespace rtloop {
 
 /// Each cycle runs the plain law on all channels. In a cycle in which anything is unusual, a second pass then corrects
 /// channel by channel. docs/how-to/tune-a-feedback.md says how it behaves at each kind of change.
-class PidBlock final : public Block {
+class PidBlock final : public Block, public ManuallyDriven {
     enum class Mode { Auto, Manual };
     /// Who decides the output.
     enum class Duty : char { Idle, Auto, Holding, Manual };
@@ -41,6 +44,8 @@ class PidBlock final : public Block {
         /// Every channel is in auto, with nothing fading or pending.
         bool isUsual = false;
         bool isEnabled = false;
+        /// It starts with a mode or a manual value that was restored, and never driven.
+        bool startsHolding = false;
         std::size_t restrained = 0;
     };
 
@@ -224,9 +229,11 @@ class PidBlock final : public Block {
     void correct(const Cycle& cycle, const Gains& gains, bool asked) noexcept {
         // A script that starts in manual mode means its value. After a fault, nobody has asked for it.
         const bool written = manualSpec_->parameter && manualSpec_->parameter->written();
-        const bool obeys = asked || written || !manualSpec_->parameter || cycle.tick == cycle.missed + 1;
+        const bool obeys =
+            asked || written || !manualSpec_->parameter || (cycle.tick == cycle.missed + 1 && !state_.startsHolding);
         state_.isUsual = true;
         state_.isEnabled = cycle.enabled;
+        bool allObey = true, anyDrives = false;
         for (std::size_t i = 0; i < channels_.size(); ++i) {
             Channel& channel = channels_[i];
             channel.obeysManual = isManual() && (channel.obeysManual || obeys);
@@ -250,7 +257,25 @@ class PidBlock final : public Block {
                                  (isManual() ? 0 : (errorMarks(i) | feedForward_.marks(i)) & Mark::cut));
             channel.expectsJump = false;
             state_.isUsual &= channel.duty == Duty::Auto && offset_[i] == 0 && !channel.isBlind && !channel.wasIdle;
+            allObey &= channel.obeysManual;
+            anyDrives |= channel.duty == Duty::Manual;
         }
+        if (!allObey || anyDrives)
+            isManualDriven_.store(allObey, std::memory_order_relaxed);
+    }
+
+    void parametersChanged() noexcept override {
+        if (!isManual() || (manualSpec_->parameter && manualSpec_->parameter->written()))
+            isManualDriven_.store(false, std::memory_order_relaxed);
+    }
+
+    const Parameter* manualValue() const override { return manualSpec_->parameter; }
+    bool isManualDriven() const noexcept override { return isManualDriven_.load(std::memory_order_relaxed); }
+
+    void restoreManual(bool wasDriven, const Values& script, const Values& restored) override {
+        const Parameter& manual = *manualSpec_->parameter;
+        state_.startsHolding = !wasDriven && !(script[mode_] == restored[mode_] && script[manual] == restored[manual]);
+        isManualDriven_ = wasDriven;
     }
 
     double idle(std::size_t i) noexcept {
@@ -397,6 +422,7 @@ class PidBlock final : public Block {
     Input manual_, min_, max_, track_;
     const InputSpec* manualSpec_ = nullptr;
     Parameter fade_;
+    std::atomic<bool> isManualDriven_{false};
     std::vector<Channel> channels_;
 };
 

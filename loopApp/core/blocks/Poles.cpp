@@ -60,6 +60,19 @@ Complex shiftFor(const Matrix& a, std::size_t last) {
     return a[last][last] + (std::abs(half + root) < std::abs(half - root) ? half + root : half - root);
 }
 
+/// Rounding splits a repeated pole by the root of its error: 14 digits move a double one by 1e-6. The mean stays put.
+Complex unsplit(Complex pole, std::vector<Complex> poles) {
+    std::sort(poles.begin(), poles.end(),
+              [&](Complex one, Complex other) { return std::norm(one - pole) < std::norm(other - pole); });
+    if (poles.size() >= 3) {
+        const Complex mean = (poles[0] + poles[1] + poles[2]) / 3.0;
+        const Complex x = poles[0] - mean, y = poles[1] - mean, z = poles[2] - mean;
+        if (std::abs(x * y + y * z + z * x) < 1e-11 && std::abs(x * y * z) < 1e-11)
+            return mean;
+    }
+    return poles.size() >= 2 && std::norm(poles[0] - poles[1]) < 4e-11 ? (poles[0] + poles[1]) / 2.0 : pole;
+}
+
 } // namespace
 
 double spectralRadius(const std::vector<double>& matrix, std::size_t order) {
@@ -75,7 +88,6 @@ double spectralRadius(const std::vector<double>& matrix, std::size_t order) {
     const auto splitsAt = [&](std::size_t i) {
         return std::abs(a[i][i - 1]) <= DBL_EPSILON * std::max(1.0, std::abs(a[i][i]) + std::abs(a[i - 1][i - 1]));
     };
-    double radius = 0;
     int attempts = 0;
     for (std::size_t end = order; end > 0;) {
         const std::size_t last = end - 1;
@@ -85,7 +97,6 @@ double spectralRadius(const std::vector<double>& matrix, std::size_t order) {
         if (++attempts > 300 || !std::isfinite(std::abs(a[last][last])))
             throw Error("the poles could not be found");
         if (first == last) {
-            radius = std::max(radius, std::abs(a[last][last]));
             attempts = 0;
             --end;
             continue;
@@ -98,6 +109,14 @@ double spectralRadius(const std::vector<double>& matrix, std::size_t order) {
         for (std::size_t row = first + 1; row < last; ++row)
             rotate(a, row, a[row][row - 1], a[row + 1][row - 1], first, end);
     }
+
+    std::vector<Complex> poles;
+    poles.reserve(order);
+    for (std::size_t i = 0; i < order; ++i)
+        poles.push_back(a[i][i]);
+    double radius = 0;
+    for (const Complex pole : poles)
+        radius = std::max(radius, std::abs(pole) > 1 ? std::abs(unsplit(pole, poles)) : std::abs(pole));
     return radius;
 }
 

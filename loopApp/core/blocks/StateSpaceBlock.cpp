@@ -61,7 +61,7 @@ class StateSpaceBlock final : public Block {
     StateSpaceModes modesOf(const Values& values) const {
         const std::size_t states = state_.size();
         const double radius = spectralRadius(values[a_].array(), states);
-        // Integrators are welcome, and rounding moves a double pole at 1 by about 1e-8.
+        // Integrators are welcome, even after rounding.
         if (radius > 1 + 1e-7 && !allowsUnstable_)
             throw Error("the system is unstable: a has a pole at radius " + formatNumber(radius) +
                         ". Accepted: a discrete-time system with poles up to radius 1, or any with allowUnstable=1.");

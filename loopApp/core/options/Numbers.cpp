@@ -151,4 +151,14 @@ std::string formatNumber(double number, std::string_view unit) {
     return digits + std::string(unit.empty() || unit == "%" ? "" : " ") + std::string(best.text) + std::string(unit);
 }
 
+std::string formatAsSaved(double number) {
+    char text[32];
+    std::snprintf(text, sizeof text, "%.14g", number);
+    return text;
+}
+
+double asSaved(double number) {
+    return std::strtod(formatAsSaved(number).c_str(), nullptr);
+}
+
 } // namespace rtloop

@@ -13,7 +13,7 @@ void Pv::store(Reading reading) {
     if (reading.severity == reading_.severity && reading.count == reading_.count && reading.value == reading_.value)
         return;
     reading_ = std::move(reading);
-    if (!writable() && !std::exchange(changed_, true))
+    if (!std::exchange(changed_, true))
         table_.changes_.push_back(this);
 }
 
@@ -33,16 +33,18 @@ Reading Pv::read() const {
 
 std::string Pv::write(const Value& value) {
     try {
-        if (!writer_)
+        if (!writable())
             throw Error("it is read-only");
-        writer_(value);
+        awaited_ = command_.run(value);
     } catch (const std::exception& error) {
-        const std::string reason = name_ + ": " + error.what();
-        table_.lastError_->setText(reason);
-        return reason;
+        complain(error.what());
+        return name_ + ": " + error.what();
     }
-    set(value);
     return "";
+}
+
+void Pv::complain(const std::string& reason) {
+    table_.lastError_->setText(name_ + ": " + reason);
 }
 
 PvTable::PvTable() : lastError_(&add("LastError", Pv::Type::Text)) {
@@ -53,8 +55,22 @@ PvTable::PvTable() : lastError_(&add("LastError", Pv::Type::Text)) {
 Pv& PvTable::add(const std::string& name, Pv::Type type, Pv::Writer writer) {
     if (find(name))
         throw Error("two PVs would be named " + name);
-    Pv& pv = entries_.emplace_back(*this, entries_.size(), name, type, std::move(writer));
+    Pv& pv = entries_.emplace_back(*this, entries_.size(), name, type);
     byName_[lowerCase(name)] = &pv;
+    if (!writer)
+        return pv;
+    pv.isSetting_ = true;
+    pv.command_.run = [&pv, writer = std::move(writer)](const Value& value) {
+        writer(value);
+        pv.set(value);
+        return 0;
+    };
+    return pv;
+}
+
+Pv& PvTable::addCommand(const std::string& name, Pv::Type type, Pv::Command command) {
+    Pv& pv = add(name, type);
+    pv.command_ = std::move(command);
     return pv;
 }
 
@@ -66,10 +82,12 @@ Pv& PvTable::addSetting(const std::string& name, const Spec& spec) {
 }
 
 Pv& PvTable::addButton(const std::string& name, std::function<void()> action) {
-    Pv& pv = add(name, Pv::Type::Int32, [action = std::move(action)](const Value& value) {
+    const auto press = [action = std::move(action)](const Value& value) {
         if (value.number != 0)
             action();
-    });
+        return 0;
+    };
+    Pv& pv = addCommand(name, Pv::Type::Int32, {press});
     pv.set(0.0);
     return pv;
 }
@@ -91,8 +109,7 @@ std::vector<Pv*> PvTable::takeChanges(bool all) {
     if (all) {
         changes.clear();
         for (Pv& pv : entries_)
-            if (!pv.writable())
-                changes.push_back(&pv);
+            changes.push_back(&pv);
     }
     std::sort(changes.begin(), changes.end(), [](const Pv* a, const Pv* b) { return a->index() < b->index(); });
     return changes;

@@ -2,24 +2,33 @@
 
 #include <utility>
 
+#include <rtloop/options/Names.h>
+
 namespace rtloop {
 
 ParameterStore::ParameterStore(const Program& program, ParameterFeed& feed)
-    : nodes_(program.nodes()), feed_(feed), history_{program.firstParameters()} {}
+    : nodes_(program.nodes()), feed_(feed), history_{program.firstParameters()},
+      restoration_(std::make_unique<Restoration>(program)) {}
 
-void ParameterStore::commit(const Changes& changes) {
+std::uint64_t ParameterStore::commit(const Changes& changes) {
     if (changes.empty())
-        return;
+        return 0;
     ParameterSet set = history_.back();
     ++set.generation;
     for (const auto& [node, changed] : changes) {
         std::vector<Value> values = set.nodes[node]->values;
-        for (const auto& [parameter, value] : changed)
+        for (const auto& [parameter, value] : changed) {
+            const std::uint16_t writes = values[parameter].writes;
             overwrite(values[parameter], value);
+            // Nobody has asked for a restored value just now.
+            if (restoration_)
+                values[parameter].writes = writes;
+        }
         const NodeEntry& entry = *nodes_[node];
         set.nodes[node] = withContext(entry.name(), [&] { return derive(entry, std::move(values), set.generation); });
     }
     offer(std::move(set));
+    return history_.back().generation;
 }
 
 void ParameterStore::offer(ParameterSet set) {
@@ -53,47 +62,51 @@ void ParameterStore::show(std::size_t node, const NodeValues& values) {
     offer(std::move(set));
 }
 
-void ParameterStore::write(std::size_t node, std::size_t parameter, const Value& value) {
+void ParameterStore::report(std::function<void(const Setpoint&)> show, std::function<void(const std::string&)> log) {
     const Lock lock(mutex_);
-    const bool unchanged = value == history_.back().nodes[node]->values[parameter];
-    // The records of an array or a text that autosave has not restored are processed empty.
-    const bool isBlank = std::isnan(value.number) && value.text.empty() && value.array().empty();
-    const Spec& spec = nodes_[node]->declaration.parameters[parameter].spec;
-    if (restoring_ && isBlank && spec.type() != Spec::Type::Number)
-        return;
-    if (restoring_ && unchanged) {
-        // The later of two restored values counts, even where it is the script's.
-        if (const auto earlier = pending_.find(node); earlier != pending_.end())
-            earlier->second.erase(parameter);
-        return;
+    show_ = std::move(show);
+    log_ = std::move(log);
+}
+
+std::uint64_t ParameterStore::write(std::size_t node, std::size_t parameter, const Value& value) {
+    const Lock lock(mutex_);
+    if (restoration_) {
+        restoreSetpoint(node, parameter, value);
+        return 0;
     }
     refuseIfDetached(node);
-    spec.check(value);
-    if (held_ || restoring_)
+    nodes_[node]->declaration.parameters[parameter].spec.check(value);
+    if (held_)
         pending_[node][parameter] = value;
-    else
-        commit({{node, {{parameter, value}}}});
+    const std::uint64_t generation = held_ ? 0 : commit({{node, {{parameter, value}}}});
+    show_({node, parameter, value, held_ ? Standing::Held : Standing::Given, ""});
+    return generation;
 }
 
-void ParameterStore::press(std::size_t node, std::size_t button) {
+std::uint64_t ParameterStore::press(std::size_t node, std::size_t button) {
     const Lock lock(mutex_);
     refuseIfDetached(node);
-    commit({{node, {{button, Value::of(history_.back().nodes[node]->values[button].number + 1)}}}});
+    return commit({{node, {{button, Value::of(history_.back().nodes[node]->values[button].number + 1)}}}});
 }
 
-void ParameterStore::setHold(bool hold) {
+std::uint64_t ParameterStore::applyPending() {
+    const std::uint64_t generation = commit(pending_);
+    for (const auto& [node, changed] : std::exchange(pending_, {}))
+        for (const auto& [parameter, value] : changed)
+            show_({node, parameter, value, Standing::Given, ""});
+    return generation;
+}
+
+std::uint64_t ParameterStore::setHold(bool hold) {
     const Lock lock(mutex_);
-    if (!hold && !restoring_) {
-        commit(pending_);
-        pending_.clear();
-    }
+    const std::uint64_t generation = hold ? 0 : applyPending();
     held_ = hold;
+    return generation;
 }
 
-void ParameterStore::apply() {
+std::uint64_t ParameterStore::apply() {
     const Lock lock(mutex_);
-    commit(pending_);
-    pending_.clear();
+    return applyPending();
 }
 
 std::size_t ParameterStore::pendingCount() {
@@ -104,10 +117,61 @@ std::size_t ParameterStore::pendingCount() {
     return count;
 }
 
-void ParameterStore::finishRestoring() {
+void ParameterStore::showLikeliest(std::size_t node, std::size_t parameter) {
+    show_({node, parameter, restoration_->likeliest(node, parameter), Standing::Restoring, "",
+           restoration_->of(node, parameter).used.has_value()});
+}
+
+void ParameterStore::restoreSetpoint(std::size_t node, std::size_t parameter, const Value& value) {
+    // The records of an array or a text that autosave has not restored may be processed empty.
+    if (!std::isnan(value.number) || !value.text.empty() || !value.array().empty())
+        restoration_->of(node, parameter).asked = value;
+    showLikeliest(node, parameter);
+}
+
+void ParameterStore::restore(std::size_t node, std::size_t parameter,
+                             const std::function<void(Restoration::Saved&)>& fill) {
     const Lock lock(mutex_);
-    restoring_ = false;
-    commit(std::exchange(pending_, {}));
+    if (!restoration_)
+        return;
+    fill(restoration_->of(node, parameter));
+    showLikeliest(node, parameter);
+}
+
+bool ParameterStore::isRestoring() {
+    const Lock lock(mutex_);
+    return restoration_ != nullptr;
+}
+
+void ParameterStore::finishRestoring() {
+    using Verdict = Restoration::Verdict;
+    const Lock lock(mutex_);
+    if (!restoration_)
+        return;
+    Changes changes;
+    std::vector<std::string> unsound;
+    for (std::size_t node = 0; node < nodes_.size(); ++node) {
+        const auto detached = detached_.find(node);
+        for (const auto& decision : restoration_->decide(node, detached == detached_.end() ? "" : detached->second)) {
+            log_(restoration_->describe(node, decision));
+            if (decision.verdict == Verdict::Restored)
+                changes[node][decision.parameter] = decision.saved;
+            else
+                show_({node, decision.parameter, nodes_[node]->declaration.parameters[decision.parameter].initial,
+                       Standing::Restoring,
+                       decision.verdict == Verdict::Outdated ? "" : "not restored: " + decision.reason});
+            if (decision.verdict == Verdict::Unsound)
+                unsound.push_back(nodes_[node]->name() + ":" +
+                                  nodes_[node]->declaration.parameters[decision.parameter].name + ": " +
+                                  decision.reason);
+        }
+    }
+    commit(changes);
+    restoration_.reset();
+    // No cycle will use an earlier set, so the readbacks must never show one for autosave to save.
+    history_.erase(history_.begin(), history_.end() - 1);
+    if (!unsound.empty())
+        throw Error(joined(unsound, "; "));
 }
 
 ParameterSet ParameterStore::inUse(std::uint64_t generation) {

@@ -148,6 +148,7 @@ LoopTrace::LoopTrace(std::string loopName, PvTable& table)
       method_(table.add("Trace_RBV", Pv::Type::Int32)), why_(table.add("Trace:Why", Pv::Type::Text)),
       verdict_(table.add("Trace:Verdict", Pv::Type::Text)), worst_(table.add("Trace:Worst", Pv::Type::Text)),
       cause_(table.add("Trace:Cause", Pv::Type::Int32)), late_(table.add("Trace:Late", Pv::Type::Int64)) {
+    wanted_.staysUnderWay = [this] { return wanted_.read().value.flag() != method_.read().value.flag(); };
     table.addTemplate("trace.template");
     table.addTemplate("text.template", {{"NAME", "Trace:Why"}, {"DESC", "Why tracefs is not in use"}});
     table.addTemplate("text.template", {{"NAME", "Trace:Verdict"}, {"DESC", "Why the last late cycle was late"}});

@@ -29,13 +29,17 @@ LoopPvs::LoopPvs(PvTable& table)
       recentMax_(table.add("Recent:Max", Type::Float64)), recentOver_(table.add("Recent:Over", Type::Float64)),
       recentMissed_(table.add("Recent:Missed", Type::Int64)),
       recentWindow_(table.addSetting("Recent:Window", Spec::number(5).unit("s").range(0.1, 3600))),
-      enable_(table.add("Enable", Type::Int32,
-                        [this](const Value& value) { loop().supervisor().setEnabled(value.flag()); })),
+      enable_(table.addCommand("Enable", Type::Int32, {[this](const Value& value) { return enable(value); }, true})),
+      hold_(table.addCommand("Hold", Type::Int32, {[this](const Value& value) { return hold(value); }})),
+      clearFault_(table.addCommand("ClearFault", Type::Int32,
+                                   {[this](const Value& value) { return clearFault(value); }, true})),
       tick_(table.add("Tick", Type::Int64)), profile_(table) {
     enable_.set(0.0);
-    table.add("Hold", Type::Int32, [this](const Value& value) { loop().parameters().setHold(value.flag()); }).set(0.0);
-    table.addButton("Apply", [this] { loop().parameters().apply(); });
-    table.addButton("ClearFault", [this] { loop().supervisor().clearFault(); });
+    hold_.set(0.0);
+    const auto apply = [this](const Value& value) { return value.number != 0 ? loop().parameters().apply() : 0; };
+    table.addCommand("Apply", Type::Int32, {apply}).set(0.0);
+    clearFault_.set(0.0);
+    clearFault_.staysUnderWay = [this] { return loop_ && loop_->supervisor().isRecovering(); };
     table.addButton("Reset", [this] {
         const Lock lock(statisticsMutex_);
         if (statistics_)
@@ -61,6 +65,37 @@ Loop& LoopPvs::loop() {
     return *loop_;
 }
 
+std::uint64_t LoopPvs::enable(const Value& value) {
+    Spec::flag().check(value);
+    const Lock lock(enableMutex_);
+    loop().supervisor().setEnabled(value.flag());
+    enable_.set(value);
+    return 0;
+}
+
+std::uint64_t LoopPvs::hold(const Value& value) {
+    const std::uint64_t generation = loop().parameters().setHold(value.flag());
+    hold_.set(value);
+    return generation;
+}
+
+std::uint64_t LoopPvs::clearFault(const Value& value) {
+    clearFault_.set(0.0);
+    if (value.number == 0)
+        return 0;
+    loop().supervisor().startClearingFault([this](const std::string& refusal) {
+        if (refusal.empty())
+            return;
+        clearFault_.complain(refusal);
+        clearFault_.set(0.0, Severity::Invalid);
+    });
+    // Most devices reopen in a moment, and a client that does not wait may send Enable right behind.
+    const Nanos enough = MonotonicClock::now() + 100 * millisecond;
+    while (clearFault_.isUnderWay() && MonotonicClock::now() < enough)
+        MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+    return 0;
+}
+
 void LoopPvs::attach(Loop& loop) {
     for (const auto& entry : loop.nodes())
         for (const Declaration::MeasureSpec& measure : entry->declaration.measures)
@@ -77,7 +112,6 @@ void LoopPvs::attach(Loop& loop) {
 
 void LoopPvs::showInvalid(const std::string& reason) {
     loop_ = nullptr;
-    enable_.set(0.0);
     showState(State::Invalid, reason);
     showRealtime("the loop is not running");
 }
@@ -85,6 +119,7 @@ void LoopPvs::showInvalid(const std::string& reason) {
 void LoopPvs::showState(State state, const std::string& fault) {
     state_.set(static_cast<double>(state), severityOf(state));
     fault_.setText(fault, severityOf(state));
+    enable_.set(state == State::Running ? 1 : 0);
     enableReadback_.set(state == State::Running ? 1 : 0);
 }
 
@@ -94,10 +129,17 @@ void LoopPvs::showRealtime(const std::string& whyNot) {
     realtimeWhy_.setText(whyNot, severity);
 }
 
-std::pair<Interval::Latest, bool> LoopPvs::publish() {
-    const Supervisor::Status status = loop().supervisor().status();
+Supervisor::Status LoopPvs::publishState() {
+    const Lock lock(enableMutex_);
+    Supervisor::Status status = loop().supervisor().status();
     showState(status.state, status.fault);
-    pending_.set(static_cast<double>(loop().parameters().pendingCount()));
+    return status;
+}
+
+std::pair<Interval::Latest, bool> LoopPvs::publish() {
+    const Supervisor::Status status = publishState();
+    const std::size_t pending = loop().parameters().pendingCount();
+    pending_.set(static_cast<double>(pending), pending != 0 ? Severity::Minor : Severity::None);
 
     const Lock lock(statisticsMutex_);
     Statistics& statistics = *statistics_;

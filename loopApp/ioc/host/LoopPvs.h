@@ -26,19 +26,25 @@ public:
 
 private:
     Loop& loop();
+    std::uint64_t enable(const Value& value);
+    std::uint64_t hold(const Value& value);
+    std::uint64_t clearFault(const Value& value);
+    Supervisor::Status publishState();
     void showState(State state, const std::string& fault);
 
     PvTable& table_;
     Pv &state_, &fault_, &enableReadback_, &realtime_, &realtimeWhy_;
     Pv &rate_, &cycles_, &missed_, &pending_, &margin_;
     Pv &recentMax_, &recentOver_, &recentMissed_, &recentWindow_;
-    Pv& enable_;
+    Pv &enable_, &hold_, &clearFault_;
     Pv& tick_;
     ProfilePvs profile_;
     std::deque<MeasurePvs> measures_;
     std::vector<std::string> reserved_;
 
     Loop* loop_ = nullptr;
+    /// So that a state which was read before a write to Enable is not shown after it.
+    Mutex enableMutex_;
     Mutex statisticsMutex_;
     std::unique_ptr<Statistics> statistics_;
 };

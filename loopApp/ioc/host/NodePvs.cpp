@@ -2,52 +2,13 @@
 
 #include <cstring>
 #include <numeric>
+#include <set>
 #include <utility>
-
-#include <rtloop/options/Numbers.h>
 
 #include "RecordLoader.h"
 
 namespace rtloop {
 namespace {
-
-struct RecordKind {
-    Pv::Type type;
-    const char* file;
-};
-
-RecordKind recordFor(Spec::Type type) {
-    switch (type) {
-    case Spec::Type::Number:
-        return {Pv::Type::Float64, "parameter.template"};
-    case Spec::Type::Integer:
-        return {Pv::Type::Int32, "parameterInteger.template"};
-    case Spec::Type::Flag:
-        return {Pv::Type::Int32, "parameterFlag.template"};
-    case Spec::Type::Choice:
-        return {Pv::Type::Int32, "parameterChoice.template"};
-    case Spec::Type::Text:
-        return {Pv::Type::Text, "parameterText.template"};
-    default:
-        return {Pv::Type::Array, "parameterArray.template"};
-    }
-}
-
-PvTable::Macros macrosFor(const std::string& name, const ParameterSpec& parameter) {
-    const Spec& spec = parameter.spec;
-    PvTable::Macros macros{{"NAME", name}, {"DESC", parameter.help}, {"EGU", spec.unitName()}};
-    const std::size_t capacity = spec.mostElements() + (spec.type() == Spec::Type::Text ? 1 : 0);
-    macros["NELM"] = std::to_string(capacity);
-    // Clients cut a write to what the record holds. With room for one more, one that is too long is refused.
-    macros["ROOM"] = std::to_string(capacity + 1);
-    if (std::isfinite(spec.lowest()) && std::isfinite(spec.highest())) {
-        macros["LOPR"] = formatNumber(spec.lowest());
-        macros["HOPR"] = formatNumber(spec.highest());
-    }
-    for (std::size_t index = 0; index < spec.choices().size(); ++index)
-        macros["CHOICE" + std::to_string(index)] = spec.choices()[index];
-    return macros;
-}
 
 const Device* deviceWritten(Loop& loop, const NodeEntry& entry, const OutputSpec& output) {
     for (const Actuators* group : entry.declaration.actuators)
@@ -71,7 +32,7 @@ std::size_t fewestPvs(Loop& loop) {
 
 } // namespace
 
-NodePvs::NodePvs(PvTable& table, Loop& loop) : table_(table), loop_(loop) {
+NodePvs::NodePvs(PvTable& table, Loop& loop) : table_(table), loop_(loop), parameters_(table, loop) {
     // Before they exist, since asyn would hold up iocInit for minutes with those of a loop that never starts.
     refuseTooManyRecords(fewestPvs(loop));
     for (std::size_t node = 0; node < loop.nodes().size(); ++node) {
@@ -79,27 +40,11 @@ NodePvs::NodePvs(PvTable& table, Loop& loop) : table_(table), loop_(loop) {
         if (entry.publish == Publish::None)
             continue;
         for (const ParameterSpec& parameter : entry.declaration.parameters)
-            addParameter(node, parameter);
+            parameters_.add(node, parameter);
         for (const OutputSpec& output : entry.declaration.outputs)
             addSignal(entry, output);
         entry.node->addPvs(table);
     }
-}
-
-void NodePvs::addParameter(std::size_t node, const ParameterSpec& parameter) {
-    const std::string name = loop_.nodes()[node]->name() + ":" + parameter.name;
-    const std::size_t index = parameter.parameter->index();
-    ParameterStore& store = loop_.parameters();
-    if (parameter.isButton) {
-        table_.addButton(name, [&store, node, index] { store.press(node, index); });
-        table_.addTemplate("button.template", {{"NAME", name}, {"DESC", parameter.help}});
-        return;
-    }
-    const RecordKind record = recordFor(parameter.spec.type());
-    table_.add(name, record.type, [&store, node, index](const Value& value) { store.write(node, index, value); })
-        .set(parameter.initial);
-    readbacks_.push_back({&table_.add(name + "_RBV", record.type), node, index});
-    table_.addTemplate(record.file, macrosFor(name, parameter));
 }
 
 void NodePvs::addSignal(const NodeEntry& entry, const OutputSpec& output) {
@@ -128,16 +73,8 @@ void NodePvs::addSignal(const NodeEntry& entry, const OutputSpec& output) {
         add(std::to_string(element), Pv::Type::Float64, element, 1);
 }
 
-void NodePvs::publishReadbacks(std::uint64_t generation) {
-    const ParameterSet set = loop_.parameters().inUse(generation);
-    for (const Readback& readback : readbacks_)
-        if (const NodeValues& node = *set.nodes[readback.node]; node.generation > generationShown_)
-            readback.pv->set(node.values[readback.parameter]);
-    generationShown_ = set.generation;
-}
-
-void NodePvs::publishSignal(const SignalPv& signal, const Interval::Latest& latest, bool valid) {
-    const double* const first = latest.signals.data() + signal.offset;
+void NodePvs::publishSignal(const SignalPv& signal, const std::vector<double>& signals, bool valid) {
+    const double* const first = signals.data() + signal.offset;
     const double* const last = first + signal.width;
     Severity severity =
         std::any_of(first, last, [](double value) { return value != 0; }) ? signal.whenSet : Severity::None;
@@ -155,25 +92,34 @@ void NodePvs::publishSignal(const SignalPv& signal, const Interval::Latest& late
 }
 
 void NodePvs::publish(const Interval::Latest& latest, bool fresh) {
-    if (latest.generation != generationShown_ || generationShown_ == 0)
-        publishReadbacks(latest.generation);
+    parameters_.publish(latest.generation);
     if (latest.signals.empty())
         return;
+    // While the loop hangs, the watchdog writes the outputs.
+    std::vector<double> signals = latest.signals;
+    std::set<const Device*> rescued;
+    for (const Device& device : loop_.runner().devices())
+        if (loop_.supervisor().showRescuedOutputs(device, signals))
+            rescued.insert(&device);
     for (SignalPv& signal : signals_) {
-        const bool valid = fresh && (!signal.writtenTo || signal.writtenTo->tookLastWrite());
+        const bool isRescued = rescued.count(signal.writtenTo) != 0;
+        const bool valid = isRescued || (fresh && (!signal.writtenTo || signal.writtenTo->tookLastWrite()));
         const Marks* const first = latest.marks.data() + signal.offset;
-        const Marks marks =
-            latest.anyMarked ? std::accumulate(first, first + signal.width, Marks{0}, std::bit_or<>()) : 0;
+        const Marks marks = latest.anyMarked && !isRescued
+                                ? std::accumulate(first, first + signal.width, Marks{0}, std::bit_or<>())
+                                : 0;
         const bool hasNewStatus = std::exchange(signal.marks, marks) != marks;
         if (std::exchange(signal.wasValid, valid) != valid || hasNewStatus || signalsShown_.empty() ||
-            std::memcmp(&latest.signals[signal.offset], &signalsShown_[signal.offset], signal.width * sizeof(double)) !=
-                0)
-            publishSignal(signal, latest, valid);
+            std::memcmp(&signals[signal.offset], &signalsShown_[signal.offset], signal.width * sizeof(double)) != 0)
+            publishSignal(signal, signals, valid);
     }
-    signalsShown_ = latest.signals;
-    for (const auto& entry : loop_.nodes())
-        if (entry->publish != Publish::None)
+    signalsShown_ = std::move(signals);
+    for (const auto& entry : loop_.nodes()) {
+        // A capture counts updates, and its clients have the time between two to fetch a stream.
+        const bool keepsThePace = table_.isExtraUpdate() && dynamic_cast<LoopPart*>(entry->node.get());
+        if (entry->publish != Publish::None && !keepsThePace)
             entry->node->publish({latest.signals.data(), fresh});
+    }
 }
 
 } // namespace rtloop

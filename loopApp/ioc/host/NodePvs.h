@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Loop.h"
+#include "ParameterPvs.h"
 
 namespace rtloop {
 
@@ -22,23 +22,15 @@ private:
         bool wasValid = false;
         Marks marks = 0;
     };
-    struct Readback {
-        Pv* pv;
-        std::size_t node;
-        std::size_t parameter;
-    };
 
-    void addParameter(std::size_t node, const ParameterSpec& parameter);
     void addSignal(const NodeEntry& entry, const OutputSpec& output);
-    static void publishSignal(const SignalPv& signal, const Interval::Latest& latest, bool valid);
-    void publishReadbacks(std::uint64_t generation);
+    static void publishSignal(const SignalPv& signal, const std::vector<double>& signals, bool valid);
 
     PvTable& table_;
     Loop& loop_;
+    ParameterPvs parameters_;
     std::vector<SignalPv> signals_;
-    std::vector<Readback> readbacks_;
     std::vector<double> signalsShown_;
-    std::uint64_t generationShown_ = 0;
 };
 
 } // namespace rtloop

@@ -1,28 +1,13 @@
 // The records' side of a PvTable, for an IOC without asyn.
-#include <algorithm>
-
-#include <aiRecord.h>
 #include <alarm.h>
-#include <aoRecord.h>
-#include <biRecord.h>
-#include <boRecord.h>
-#include <dbCommon.h>
 #include <devSup.h>
-#include <int64inRecord.h>
-#include <longinRecord.h>
-#include <longoutRecord.h>
-#include <lsiRecord.h>
-#include <lsoRecord.h>
-#include <mbbiRecord.h>
-#include <mbboRecord.h>
-#include <menuFtype.h>
 #include <recGbl.h>
-#include <waveformRecord.h>
 
 #include <rtloop/options/Error.h>
 
 #include "BadLink.h"
 #include "RecordLink.h"
+#include "RecordValues.h"
 
 #include <epicsExport.h>
 
@@ -31,9 +16,6 @@ namespace {
 
 using Type = Pv::Type;
 
-template <typename Record>
-constexpr bool isLongString = std::is_same_v<Record, lsiRecord> || std::is_same_v<Record, lsoRecord>;
-
 /// What tells these record types that VAL is set, and RVAL is not to be converted.
 template <typename Record>
 constexpr long valueIsSet =
@@ -41,38 +23,6 @@ constexpr long valueIsSet =
             std::is_same_v<Record, boRecord> || std::is_same_v<Record, mbbiRecord> || std::is_same_v<Record, mbboRecord>
         ? 2
         : 0;
-
-template <typename Record>
-void load(Record& record, const Reading& reading) {
-    if constexpr (std::is_same_v<Record, waveformRecord>) {
-        record.nord = std::min<std::size_t>(reading.value.array().size(), record.nelm);
-        std::copy_n(reading.value.array().data(), record.nord, static_cast<double*>(record.bptr));
-    } else if constexpr (isLongString<Record>) {
-        record.len = reading.value.text.copy(record.val, record.sizv - 1) + 1;
-        record.val[record.len - 1] = '\0';
-    } else if constexpr (std::is_same_v<Record, int64inRecord>) {
-        record.val = reading.count;
-    } else if constexpr (std::is_floating_point_v<decltype(record.val)>) {
-        record.val = reading.value.number;
-    } else {
-        record.val = reading.value.integer();
-    }
-    record.udf = 0;
-}
-
-template <typename Record>
-Value valueOf(const Record& record) {
-    if constexpr (std::is_same_v<Record, waveformRecord>) {
-        const auto* const elements = static_cast<const double*>(record.bptr);
-        return Value::of(std::vector<double>(elements, elements + record.nord));
-    } else if constexpr (isLongString<Record>) {
-        return Value::of(std::string(record.val));
-    } else if constexpr (std::is_same_v<Record, aoRecord>) {
-        return Value::of(record.oval);
-    } else {
-        return Value::of(static_cast<double>(record.val));
-    }
-}
 
 template <typename Record>
 RecordLink& linkOf(const Record& record) {
@@ -118,10 +68,8 @@ long read(Record* record) {
 
 template <typename Record>
 long write(Record* record) {
-    if (linkOf(*record).pv->write(valueOf(*record)).empty())
-        return 0;
-    recGblSetSevr(record, WRITE_ALARM, INVALID_ALARM);
-    return -1;
+    // Its Setpoint raises the alarm.
+    return linkOf(*record).pv->write(valueOf(*record)).empty() ? 0 : -1;
 }
 
 template <typename Record>

@@ -9,11 +9,11 @@
 #include <rtloop/options/Names.h>
 
 #include "Command.h"
+#include "ValueWatch.h"
 
 namespace rtloop {
 namespace {
 
-constexpr Nanos updatePeriod = 100 * millisecond;
 constexpr std::size_t longestName = 40;
 constexpr std::size_t mostPorts = 256;
 
@@ -37,11 +37,25 @@ struct PortHooks {
         else if (state == initHookAfterIocRunning)
             port.start();
         // Records do not process while the IOC is paused.
-        else if (state == initHookAfterIocPaused || state == initHookAtShutdown)
-            port.publisher_.reset();
+        else if (state == initHookAtIocPause || state == initHookAtShutdown)
+            port.stop();
+    }
+
+    static void adoptRecords() {
+        for (const LinkedRecord& linked : LinkedRecord::all()) {
+            if (!linked.isOutput)
+                refusePuts(linked);
+            else if (linked.pv->writable())
+                linked.port->setpoints_.add(linked);
+        }
     }
 
     static void announce(initHookState state) {
+        if (state == initHookAfterInitRecSup)
+            installValueWatch();
+        // After autosave's second pass.
+        if (state == initHookAfterFinishDevSup)
+            adoptRecords();
         for (Port* port : ports) {
             try {
                 handle(*port, state);
@@ -98,20 +112,39 @@ void Port::seal() {
 }
 
 void Port::start() {
-    publish(true);
-    publisher_ = std::make_unique<PeriodicThread>("pub-" + name_, epicsThreadPriorityMedium, updatePeriod, realtimeCpu,
-                                                  [this] { publish(false); });
+    publish(Occasion::First);
+    publisher_ = std::make_unique<Publisher>("pub-" + name_, realtimeCpu, [this](bool isExtra) {
+        return publish(isExtra ? Occasion::Extra : Occasion::Regular);
+    });
+    setpoints_.open([this] { publisher_->hurry(); });
 }
 
-void Port::publish(bool everything) {
+void Port::stop() {
+    setpoints_.close();
+    publisher_.reset();
+    setpoints_.settle(sent_.front(), MonotonicClock::now() + 60 * second);
+}
+
+bool Port::publish(Occasion occasion) {
+    const std::uint64_t number = setpoints_.beginUpdate();
+    table_.beginUpdate(occasion == Occasion::Extra);
     const Nanos valuesTime = update_ ? update_() : noTime;
     epicsTimeStamp time{};
     epicsTimeGetCurrent(&time);
     if (valuesTime != noTime)
         epicsTimeAddSeconds(&time, toSeconds(valuesTime - MonotonicClock::now()));
-    const std::vector<Pv*> changes = table_.takeChanges(everything);
-    for (const auto& binding : bindings_)
+    const std::vector<Pv*> changes = table_.takeChanges(occasion == Occasion::First);
+    // First, so that a client which sees a fault finds Enable at 0.
+    setpoints_.follow(changes);
+    std::size_t backlog = 0;
+    for (const auto& binding : bindings_) {
         binding->notify(changes, time);
+        backlog = std::max(backlog, binding->backlog());
+    }
+    sent_.push_back({number, table_.taken()});
+    while (sent_.size() > backlog + 1)
+        sent_.pop_front();
+    return setpoints_.settle(sent_.front(), MonotonicClock::now());
 }
 
 } // namespace rtloop

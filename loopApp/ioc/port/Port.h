@@ -1,12 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include <epicsTime.h>
 
 #include <rtloop/pv/PvTable.h>
 
-#include "Thread.h"
+#include "Publisher.h"
+#include "Setpoints.h"
 
 namespace rtloop {
 
@@ -18,10 +20,13 @@ public:
     virtual ~Binding() = default;
     /// Called by the publisher, with no lock held.
     virtual void notify(const std::vector<Pv*>& changes, const epicsTimeStamp& time) = 0;
+    /// How many calls of notify(), counting back from the last, brought changes that the records have yet to show.
+    virtual std::size_t backlog() const { return 0; }
 };
 
 /// A named table of PVs, and the thread that publishes it ten times a second from iocInit to shutdown.
-/// With rtloopAsyn in the IOC it is also an asyn port of that name. It lives as long as the process.
+/// A client that waits for its put gets an extra update. With rtloopAsyn in the IOC it is also an asyn port of that
+/// name. It lives as long as the process.
 class Port {
 public:
     /// Brings the table up to date. Returns the monotonic time that its values belong to, or noTime for now.
@@ -57,14 +62,20 @@ private:
     friend struct PortHooks;
     explicit Port(std::string name) : name_(std::move(name)) {}
     void start();
-    void publish(bool everything);
+    void stop();
+    enum class Occasion { First, Regular, Extra };
+    /// Returns whether a client still waits for its put.
+    bool publish(Occasion occasion);
 
     std::string name_;
     PvTable table_;
     Update update_;
     bool sealed_ = false;
     std::vector<std::unique_ptr<Binding>> bindings_;
-    std::unique_ptr<PeriodicThread> publisher_;
+    Setpoints setpoints_;
+    /// The last update that the records show, and then those that they do not.
+    std::deque<Progress> sent_{Progress{}};
+    std::unique_ptr<Publisher> publisher_;
 };
 
 } // namespace rtloop

@@ -116,9 +116,11 @@ public:
         const auto parts = split(name, '.');
         const std::size_t node = indexOf(parts[0]);
         for (const ParameterSpec& spec : loop.nodes()[node]->declaration.parameters)
-            if (spec.name == parts[1])
-                return spec.isButton ? loop.parameters().press(node, spec.parameter->index())
-                                     : loop.parameters().write(node, spec.parameter->index(), value);
+            if (spec.name == parts[1]) {
+                spec.isButton ? loop.parameters().press(node, spec.parameter->index())
+                              : loop.parameters().write(node, spec.parameter->index(), value);
+                return;
+            }
         throw Error("no parameter " + name);
     }
     void write(const std::string& name, double number) { write(name, Value::of(number)); }

@@ -63,7 +63,7 @@ def _node_screen(node: str, records: Mapping[str, Record]) -> Screen:
     parameters, signals, plots = [], [], []
     for name, record in records.items():
         pv = f"{node}:{name}"
-        if name.partition(":")[0] in measures or name.removesuffix("_RBV") in records.keys() - {name}:
+        if name.partition(":")[0] in measures or re.sub(r"_(RBV|SAV)$", "", name) in records.keys() - {name}:
             continue
         if readback := records.get(f"{name}_RBV"):
             parameters.append(_row(name, record, _writer(pv, record), _reader(f"{pv}_RBV", readback)))

@@ -23,4 +23,9 @@ bool looksNumeric(std::string_view text);
 /// Short, for messages and the manual. A time or a frequency gets a fitting prefix.
 std::string formatNumber(double number, std::string_view unit = "");
 
+/// With 14 digits, as autosave writes it.
+std::string formatAsSaved(double number);
+/// What autosave gives back for it.
+double asSaved(double number);
+
 } // namespace rtloop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -31,8 +32,16 @@ public:
     /// Takes a client's write, or throws Error to refuse it.
     using Writer = std::function<void(const Value&)>;
 
-    Pv(PvTable& table, std::size_t index, std::string name, Type type, Writer writer)
-        : table_(table), index_(index), name_(std::move(name)), type_(type), writer_(std::move(writer)) {}
+    /// A write that is more than a value to store. The entry shows only what its owner sets.
+    struct Command {
+        /// Throws Error to refuse. Returns the set of parameters that the loop has yet to take, or 0.
+        std::function<std::uint64_t(const Value&)> run;
+        /// It must neither wait for a write to another entry, nor hold one up.
+        bool isUrgent = false;
+    };
+
+    Pv(PvTable& table, std::size_t index, std::string name, Type type)
+        : table_(table), index_(index), name_(std::move(name)), type_(type) {}
 
     /// Clients hear of a change at the table's next update. A number that is not finite is always INVALID.
     void set(const Value& value, Severity severity = Severity::None);
@@ -46,11 +55,24 @@ public:
     Reading read() const;
     /// Returns why the write was refused, or an empty string.
     std::string write(const Value& value);
+    /// The set of parameters that the last write brought, or 0. See PvTable::taken().
+    std::uint64_t awaited() const { return awaited_; }
+    bool isUnderWay() const { return staysUnderWay && staysUnderWay(); }
+    bool isUrgent() const { return command_.isUrgent; }
+    /// Says in LastError what has become of a write.
+    void complain(const std::string& reason);
+
+    /// Optional, for a write that another thread carries out: whether that is still at it.
+    std::function<bool()> staysUnderWay;
+    /// Optional, for a readback that autosave keeps: it is given the saved value during iocInit.
+    std::function<void(const Value&)> restore;
 
     std::size_t index() const { return index_; }
     const std::string& name() const { return name_; }
     Type type() const { return type_; }
-    bool writable() const { return static_cast<bool>(writer_); }
+    bool writable() const { return static_cast<bool>(command_.run); }
+    /// It is writable, and only stores what is written.
+    bool isSetting() const { return isSetting_; }
 
 private:
     friend class PvTable;
@@ -60,9 +82,11 @@ private:
     std::size_t index_;
     std::string name_;
     Type type_;
-    Writer writer_;
+    Command command_;
+    std::atomic<std::uint64_t> awaited_{0};
     Reading reading_;
     bool changed_ = false;
+    bool isSetting_ = false;
 };
 
 /// What a loop, or any other part of rtloop, shows to clients. It knows neither records nor asyn: a binding
@@ -79,9 +103,10 @@ public:
     PvTable();
 
     Pv& add(const std::string& name, Pv::Type type, Pv::Writer writer = nullptr);
+    Pv& addCommand(const std::string& name, Pv::Type type, Pv::Command command);
     /// A writable number that is checked against `spec` and starts at its default. Use read() to get it.
     Pv& addSetting(const std::string& name, const Spec& spec);
-    /// Calls `action` on a write of anything but 0.
+    /// Calls `action` on a write of anything but 0. It always reads 0.
     Pv& addButton(const std::string& name, std::function<void()> action);
     /// Names a file of db/ whose records serve some entries. P, PORT and DRV are added to its macros.
     void addTemplate(std::string file, Macros macros = {});
@@ -91,9 +116,18 @@ public:
     std::deque<Pv>& entries() { return entries_; }
     const std::vector<Template>& templates() const { return templates_; }
 
-    /// For the publisher: the readable entries that have changed since the last call, or all of them, in the
-    /// order in which they were added.
+    /// For the publisher: the entries that have changed since the last call, or all of them, in the order in which
+    /// they were added.
     std::vector<Pv*> takeChanges(bool all);
+
+    // These are for the publisher's thread.
+
+    /// The newest set of parameters that the loop has taken, and that the readbacks show.
+    std::uint64_t taken() const { return taken_; }
+    void setTaken(std::uint64_t generation) { taken_ = generation; }
+    /// Whether this update comes between two regular ones, since a client waits for its put.
+    bool isExtraUpdate() const { return isExtraUpdate_; }
+    void beginUpdate(bool isExtra) { isExtraUpdate_ = isExtra; }
 
 private:
     friend class Pv;
@@ -104,6 +138,8 @@ private:
     std::vector<Pv*> changes_;
     std::vector<Template> templates_;
     Pv* lastError_;
+    std::uint64_t taken_ = 0;
+    bool isExtraUpdate_ = false;
 };
 
 } // namespace rtloop

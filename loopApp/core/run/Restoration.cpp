@@ -1,0 +1,155 @@
+#include "Restoration.h"
+
+#include <utility>
+
+#include <rtloop/options/Numbers.h>
+
+#include "Guards.h"
+#include "RestoreRules.h"
+#include "Saved.h"
+
+namespace rtloop {
+namespace {
+
+using Verdict = Restoration::Verdict;
+
+void rule(Restoration::Decision& decision, Verdict verdict, std::string reason) {
+    decision.verdict = verdict;
+    decision.reason = std::move(reason);
+}
+
+/// With all the digits of a number, so that two which differ do not look alike.
+std::string format(const Spec& spec, const Value& value) {
+    if (spec.type() == Spec::Type::Text)
+        return '"' + value.text + '"';
+    if (std::isnan(value.number) && value.text.empty() && !value.elements)
+        return "no value";
+    const bool isChoice = spec.type() == Spec::Type::Choice && value.number >= 0 && value.number <= spec.highest();
+    return isChoice || std::isnan(value.number) ? spec.format(value) : formatAsSaved(value.number);
+}
+
+} // namespace
+
+Restoration::Restoration(const Program& program) : program_(program), beforeGuards_(findBlocksBeforeGuards(program)) {}
+
+Value Restoration::likeliest(std::size_t node, std::size_t parameter) {
+    const Saved& saved = of(node, parameter);
+    const Value& initial = script(node)[parameter];
+    const Spec& spec = program_.nodes()[node]->declaration.parameters[parameter].spec;
+    if (saved.used && spec.type() == Spec::Type::Text)
+        return *saved.used;
+    const std::optional<Value>& value = saved.used ? saved.used : saved.asked;
+    // A number that has never been given one is saved as NaN.
+    if (!value || (spec.type() == Spec::Type::Number && std::isnan(value->number)))
+        return initial;
+    return unrounded(value->elements ? withRemainders(*value, saved.remainders) : *value, initial, spec);
+}
+
+void Restoration::judgeAlone(std::size_t node, Decision& decision) {
+    const Saved& saved = of(node, decision.parameter);
+    const Spec& spec = program_.nodes()[node]->declaration.parameters[decision.parameter].spec;
+    try {
+        spec.check(decision.saved);
+    } catch (const Error& error) {
+        return rule(decision, Verdict::Refused, error.what());
+    }
+    if (spec.type() == Spec::Type::Text && !saved.used && mayBeCut(decision.saved.text))
+        rule(decision, Verdict::Unsound, "autosave may have cut it short");
+    else if (!saved.wasDriven.value_or(true))
+        rule(decision, Verdict::Outdated, "the output was not being driven with it");
+    else if (const auto guard = beforeGuards_.find(node); guard != beforeGuards_.end())
+        rule(decision, Verdict::Refused, "it could loosen " + guard->second->name());
+}
+
+bool Restoration::loosens(std::size_t node, std::size_t parameter, const std::vector<Value>& values) const {
+    const NodeEntry& entry = *program_.nodes()[node];
+    if (!isGuard(entry) || values[parameter] == script(node)[parameter])
+        return false;
+    const auto* const guard = dynamic_cast<const Tightenable*>(entry.node.get());
+    return !guard ||
+           !guard->isNoLooser(*entry.declaration.parameters[parameter].parameter, Values(script(node)), Values(values));
+}
+
+std::string Restoration::whyUnfit(std::size_t node, const std::vector<Value>& values) const {
+    for (std::size_t parameter = 0; parameter < values.size(); ++parameter)
+        if (loosens(node, parameter, values))
+            return "alone, it is looser than the script";
+    try {
+        derive(*program_.nodes()[node], values, 0);
+    } catch (const std::exception& error) {
+        return error.what();
+    }
+    return "";
+}
+
+/// Returns the values that the node starts with.
+std::vector<Value> Restoration::judgeTogether(std::size_t node, std::vector<Decision>& decisions) const {
+    const auto restored = [&] {
+        std::vector<Value> values = script(node);
+        for (const Decision& decision : decisions)
+            if (decision.verdict == Verdict::Restored)
+                values[decision.parameter] = decision.saved;
+        return values;
+    };
+    const std::vector<Value> wanted = restored();
+    for (Decision& decision : decisions)
+        if (decision.verdict == Verdict::Restored && loosens(node, decision.parameter, wanted))
+            rule(decision, Verdict::Outdated, "it would be looser");
+    if (decisions.empty() || whyUnfit(node, restored()).empty())
+        return restored();
+
+    // As many as fit, one at a time. One may make room for another, as `high` does for `low`.
+    std::vector<Decision*> doubtful;
+    for (Decision& decision : decisions) {
+        if (decision.verdict == Verdict::Restored) {
+            decision.verdict = Verdict::Unsound;
+            doubtful.push_back(&decision);
+        }
+    }
+    for (bool again = true; std::exchange(again, false);) {
+        for (Decision* decision : doubtful) {
+            if (std::exchange(decision->verdict, Verdict::Restored) == Verdict::Restored)
+                continue;
+            const std::string reason = whyUnfit(node, restored());
+            rule(*decision, reason.empty() ? Verdict::Restored : Verdict::Unsound, reason);
+            again |= reason.empty();
+        }
+    }
+    return restored();
+}
+
+std::vector<Restoration::Decision> Restoration::decide(std::size_t node, const std::string& whyDetached) {
+    std::vector<Decision> decisions;
+    for (const auto& [parameter, saved] : saved_[node]) {
+        Decision decision{parameter, likeliest(node, parameter), Verdict::Restored, ""};
+        if (decision.saved == script(node)[parameter])
+            continue;
+        if (whyDetached.empty())
+            judgeAlone(node, decision);
+        else
+            rule(decision, Verdict::Outdated, whyDetached);
+        decisions.push_back(std::move(decision));
+    }
+    const std::vector<Value> values = judgeTogether(node, decisions);
+
+    auto* const block = dynamic_cast<ManuallyDriven*>(program_.nodes()[node]->node.get());
+    if (const Parameter* const manual = block ? block->manualValue() : nullptr; manual && whyDetached.empty()) {
+        const std::size_t index = manual->index();
+        block->restoreManual(of(node, index).wasDriven.value_or(false) && values[index] == likeliest(node, index),
+                             Values(script(node)), Values(values));
+    }
+    return decisions;
+}
+
+std::string Restoration::describe(std::size_t node, const Decision& decision) const {
+    const NodeEntry& entry = *program_.nodes()[node];
+    const ParameterSpec& parameter = entry.declaration.parameters[decision.parameter];
+    const std::string name = entry.name() + ":" + parameter.name;
+    const std::string saved = format(parameter.spec, decision.saved);
+    const std::string initial = format(parameter.spec, script(node)[decision.parameter]);
+    if (decision.verdict == Verdict::Restored)
+        return name + " is restored as " + saved + "; the script has " + initial;
+    return name + " keeps the script's " + initial + ", and is not restored as " + saved + ": " + decision.reason;
+}
+
+} // namespace rtloop

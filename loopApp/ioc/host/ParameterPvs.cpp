@@ -1,0 +1,174 @@
+#include "ParameterPvs.h"
+
+#include <iocInit.h>
+
+#include <rtloop/options/Numbers.h>
+
+#include "Command.h"
+#include "Saved.h"
+
+namespace rtloop {
+namespace {
+
+using Saved = Restoration::Saved;
+using Standing = ParameterStore::Standing;
+
+/// In a supplement: the value is the script's, and should be whatever the script says at the next start.
+const std::vector<double> asInScript{-1};
+
+struct RecordKind {
+    Pv::Type type;
+    const char* file;
+};
+
+RecordKind recordFor(Spec::Type type) {
+    switch (type) {
+    case Spec::Type::Number:
+        return {Pv::Type::Float64, "parameter.template"};
+    case Spec::Type::Integer:
+        return {Pv::Type::Int32, "parameterInteger.template"};
+    case Spec::Type::Flag:
+        return {Pv::Type::Int32, "parameterFlag.template"};
+    case Spec::Type::Choice:
+        return {Pv::Type::Int32, "parameterChoice.template"};
+    case Spec::Type::Text:
+        return {Pv::Type::Text, "parameterText.template"};
+    default:
+        return {Pv::Type::Array, "parameterArray.template"};
+    }
+}
+
+PvTable::Macros macrosFor(const std::string& name, const ParameterSpec& parameter) {
+    const Spec& spec = parameter.spec;
+    PvTable::Macros macros{{"NAME", name}, {"DESC", parameter.help}, {"EGU", spec.unitName()}};
+    const std::size_t capacity = spec.mostElements() + (spec.type() == Spec::Type::Text ? 1 : 0);
+    macros["NELM"] = std::to_string(capacity);
+    // Clients cut a write to what the record holds. With room for one more, one that is too long is refused.
+    macros["ROOM"] = std::to_string(capacity + 1);
+    if (std::isfinite(spec.lowest()) && std::isfinite(spec.highest())) {
+        macros["LOPR"] = formatNumber(spec.lowest());
+        macros["HOPR"] = formatNumber(spec.highest());
+    }
+    for (std::size_t index = 0; index < spec.choices().size(); ++index)
+        macros["CHOICE" + std::to_string(index)] = spec.choices()[index];
+    return macros;
+}
+
+} // namespace
+
+ParameterPvs::ParameterPvs(PvTable& table, Loop& loop) : table_(table), loop_(loop) {
+    loop.parameters().report([this](const ParameterStore::Setpoint& setpoint) { showSetpoint(setpoint); },
+                             [&loop](const std::string& line) { printMessage("loop " + loop.name() + ": " + line); });
+}
+
+void ParameterPvs::add(std::size_t node, const ParameterSpec& parameter) {
+    const std::string name = loop_.nodes()[node]->name() + ":" + parameter.name;
+    if (parameter.isButton)
+        return addButton(name, node, parameter);
+    const std::size_t index = parameter.parameter->index();
+    ParameterStore& store = loop_.parameters();
+    const RecordKind record = recordFor(parameter.spec.type());
+    const auto write = [&store, node, index](const Value& value) {
+        if (getIocState() >= iocRunning && store.isRestoring())
+            throw Error("the loop has not started");
+        return store.write(node, index, value);
+    };
+    Entries& entries = entries_[{node, index}];
+    entries = {node, &parameter, &table_.addCommand(name, record.type, {write}), nullptr, nullptr};
+    entries.setpoint->set(parameter.initial);
+    // Before the readback, so that a new value is never shown as driven while it is not.
+    addDriven(name, node, parameter);
+    entries.readback = &table_.add(name + "_RBV", record.type);
+    table_.addTemplate(record.file, macrosFor(name, parameter));
+    if (record.type != Pv::Type::Text)
+        entries.readback->restore = [&store, node, index](const Value& value) {
+            store.restore(node, index, [&](Saved& saved) { saved.used = value; });
+        };
+    if (record.type == Pv::Type::Text || record.type == Pv::Type::Array)
+        addSupplement(name, entries);
+    showInUse(entries, parameter.initial, Severity::Invalid);
+}
+
+void ParameterPvs::addButton(const std::string& name, std::size_t node, const ParameterSpec& parameter) {
+    const auto press = [this, node, index = parameter.parameter->index()](const Value& value) {
+        return value.number != 0 ? loop_.parameters().press(node, index) : 0;
+    };
+    table_.addCommand(name, Pv::Type::Int32, {press}).set(0.0);
+    table_.addTemplate("button.template", {{"NAME", name}, {"DESC", parameter.help}});
+}
+
+void ParameterPvs::addDriven(const std::string& name, std::size_t node, const ParameterSpec& parameter) {
+    const auto* const block = dynamic_cast<const ManuallyDriven*>(loop_.nodes()[node]->node.get());
+    if (!block || block->manualValue() != parameter.parameter)
+        return;
+    Pv& driven = table_.add(name + ":Driven", Pv::Type::Int32);
+    driven.set(0.0, Severity::Invalid);
+    driven.restore = [this, &driven, node, index = parameter.parameter->index()](const Value& value) {
+        driven.set(value, Severity::Invalid);
+        loop_.parameters().restore(node, index, [&](Saved& saved) { saved.wasDriven = value.flag(); });
+    };
+    table_.addTemplate("parameterDriven.template", {{"NAME", name}});
+    manuals_.push_back({block, &driven});
+}
+
+void ParameterPvs::addSupplement(const std::string& name, Entries& entries) {
+    const ParameterSpec& parameter = *entries.parameter;
+    entries.supplement = &table_.add(name + "_SAV", Pv::Type::Array);
+    entries.supplement->restore = [this, node = entries.node, &parameter](const Value& value) {
+        loop_.parameters().restore(node, parameter.parameter->index(), [&](Saved& saved) {
+            if (parameter.spec.type() != Spec::Type::Text)
+                saved.remainders = value.array();
+            else if (value.array() == asInScript)
+                saved.used = parameter.initial;
+            else if (const auto text = fromCodes(value.array()))
+                saved.used = Value::of(*text);
+        });
+    };
+    table_.addTemplate("parameterSupplement.template",
+                       {{"NAME", name}, {"NELM", std::to_string(parameter.spec.mostElements() + 1)}});
+}
+
+void ParameterPvs::showInUse(const Entries& entries, const Value& value, Severity severity) {
+    if (entries.supplement) {
+        const Reading shown = entries.readback->read();
+        const bool isNew = !(shown.value == value) || entries.supplement->read().value.array().empty();
+        if (!isNew)
+            entries.supplement->set(entries.supplement->read().value, severity);
+        else if (value == entries.parameter->initial)
+            entries.supplement->setArray(asInScript, severity);
+        else
+            entries.supplement->setArray(value.elements ? remaindersOf(value.array()) : toCodes(value.text), severity);
+    }
+    entries.readback->set(value, severity);
+}
+
+void ParameterPvs::showSetpoint(const ParameterStore::Setpoint& setpoint) {
+    const auto found = entries_.find({setpoint.node, setpoint.parameter});
+    if (found == entries_.end())
+        return;
+    const Entries& entries = found->second;
+    const bool isRefused = !setpoint.refusal.empty();
+    entries.setpoint->set(setpoint.value, isRefused                             ? Severity::Invalid
+                                          : setpoint.standing == Standing::Held ? Severity::Minor
+                                                                                : Severity::None);
+    if (isRefused)
+        entries.setpoint->complain(setpoint.refusal);
+    // If the loop never starts, autosave must still find what it has restored. A cut text must not pass for whole.
+    if (setpoint.standing == Standing::Restoring && (setpoint.wasUsed || !mayBeCut(setpoint.value.text)))
+        showInUse(entries, setpoint.value, Severity::Invalid);
+}
+
+void ParameterPvs::publish(std::uint64_t generation) {
+    table_.setTaken(generation);
+    for (const Manual& manual : manuals_)
+        manual.driven->set(manual.block->isManualDriven() ? 1 : 0);
+    if (generation == generationShown_ && generation != 0)
+        return;
+    const ParameterSet set = loop_.parameters().inUse(generation);
+    for (const auto& [key, entries] : entries_)
+        if (const NodeValues& node = *set.nodes[key.first]; node.generation > generationShown_)
+            showInUse(entries, node.values[key.second], Severity::None);
+    generationShown_ = set.generation;
+}
+
+} // namespace rtloop

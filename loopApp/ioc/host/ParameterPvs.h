@@ -1,0 +1,45 @@
+#pragma once
+
+#include "Loop.h"
+#include "RestoreRules.h"
+
+namespace rtloop {
+
+/// The PVs of a closed loop's parameters: the setpoints, the readbacks, and what autosave needs beyond those.
+class ParameterPvs {
+public:
+    ParameterPvs(PvTable& table, Loop& loop);
+
+    void add(std::size_t node, const ParameterSpec& parameter);
+    /// `generation` is the set of parameters that the loop has reported.
+    void publish(std::uint64_t generation);
+
+private:
+    struct Entries {
+        std::size_t node;
+        const ParameterSpec* parameter;
+        Pv* setpoint;
+        Pv* readback;
+        /// For an array or a text: what autosave would lose of the readback.
+        Pv* supplement;
+    };
+    struct Manual {
+        const ManuallyDriven* block;
+        Pv* driven;
+    };
+
+    void addButton(const std::string& name, std::size_t node, const ParameterSpec& parameter);
+    void addDriven(const std::string& name, std::size_t node, const ParameterSpec& parameter);
+    void addSupplement(const std::string& name, Entries& entries);
+    static void showInUse(const Entries& entries, const Value& value, Severity severity);
+    void showSetpoint(const ParameterStore::Setpoint& setpoint);
+
+    PvTable& table_;
+    Loop& loop_;
+    /// By node and parameter.
+    std::map<std::pair<std::size_t, std::size_t>, Entries> entries_;
+    std::vector<Manual> manuals_;
+    std::uint64_t generationShown_ = 0;
+};
+
+} // namespace rtloop

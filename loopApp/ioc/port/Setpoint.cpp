@@ -1,0 +1,175 @@
+#include "Setpoint.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <alarm.h>
+#include <dbAccess.h>
+#include <dbLock.h>
+#include <iocInit.h>
+#include <menuPini.h>
+#include <recGbl.h>
+
+#include <rtloop/options/Numbers.h>
+
+#include "Command.h"
+#include "Setpoints.h"
+#include "ValueWatch.h"
+
+namespace rtloop {
+namespace {
+
+constexpr Nanos patience = second;
+
+class RecordLock {
+public:
+    explicit RecordLock(dbCommon& record) : record_(record) { dbScanLock(&record_); }
+    ~RecordLock() { dbScanUnlock(&record_); }
+    RecordLock(const RecordLock&) = delete;
+    RecordLock& operator=(const RecordLock&) = delete;
+
+private:
+    dbCommon& record_;
+};
+
+} // namespace
+
+Setpoint::Setpoint(const LinkedRecord& linked, Setpoints& all)
+    : linked_(linked), record_(*linked.record), pv_(*linked.pv), all_(all),
+      original_(reinterpret_cast<const Support*>(record_.dset)), followsEntry_(linked.hasInfo("rtloop:setpoint")),
+      wasPut_(record_.pini != menuPiniNO) {
+    support_.common = original_->common;
+    support_.write = [](dbCommon* record) { return reinterpret_cast<Support*>(record->dset)->owner->process(); };
+    support_.convert = original_->common.number > 5 ? original_->convert : nullptr;
+    support_.owner = this;
+    record_.dset = &support_.common;
+    if (!followsEntry_)
+        return;
+    notePuts(record_, wasPut_);
+    // Such as Enable, which a request file may name all the same.
+    if (!wasPut_)
+        showEntry();
+}
+
+long Setpoint::process() {
+    const bool wasPut = std::exchange(wasPut_, false);
+    // DOL, HIGH and the drive limits change the value with no put.
+    const bool writes = !isRefreshing_ && (!followsEntry_ || wasPut || !(linked_.value() == shown_));
+    if (writes)
+        write();
+    raiseAlarm();
+    return writes && isRefused_ ? -1 : 0;
+}
+
+void Setpoint::write() {
+    if (followsEntry_) {
+        shown_ = linked_.value();
+        logIfRestored(shown_);
+    }
+    // asyn would take a lock that all of the port's writes share.
+    isRefused_ = followsEntry_ && pv_.isUrgent() ? !pv_.write(shown_).empty() : original_->write(&record_) != 0;
+    if (followsEntry_ && isRefused_)
+        showEntry();
+    notePut();
+}
+
+/// A loop reports on its parameters itself, since it takes them as one set.
+void Setpoint::logIfRestored(const Value& value) const {
+    if (!pv_.isSetting() || getIocState() >= iocRunning)
+        return;
+    if (const double script = pv_.read().value.number; asSaved(script) != asSaved(value.number))
+        printMessage(std::string(record_.name) + " is restored as " + formatAsSaved(value.number) +
+                     "; the script has " + formatAsSaved(script));
+}
+
+void Setpoint::notePut() {
+    const std::optional<std::uint64_t> update = all_.nextUpdate();
+    if (!update)
+        return;
+    // Of the puts that no client waits for, the oldest is the first to be late, and the newest the last to be taken.
+    const auto isPlain = [](const Put& put) { return !put.completion.isAwaited(); };
+    if (std::count_if(puts_.begin(), puts_.end(), isPlain) > 1)
+        puts_.erase(std::find_if(puts_.rbegin(), puts_.rend(), isPlain).base() - 1);
+    puts_.push_back({*update, isRefused_ ? 0 : pv_.awaited(), !isRefused_ && pv_.isUnderWay(),
+                     MonotonicClock::now() + patience, Completion(record_)});
+    all_.notePut(*this, puts_.back().completion.isAwaited());
+}
+
+void Setpoint::showEntry() {
+    linked_.load(pv_.read());
+    shown_ = linked_.value();
+    wasPut_ = false;
+}
+
+void Setpoint::raiseAlarm() {
+    severityShown_ = pv_.read().severity;
+    if (isRefused_ || severityShown_ == Severity::Invalid)
+        recGblSetSevrMsg(&record_, WRITE_ALARM, INVALID_ALARM, "Refused: see LastError");
+    else if (isLate_)
+        recGblSetSevrMsg(&record_, TIMEOUT_ALARM, INVALID_ALARM, "Not yet in effect");
+    else if (severityShown_ != Severity::None)
+        recGblSetSevrMsg(&record_, STATE_ALARM, static_cast<epicsEnum16>(severityShown_), "Held until Apply");
+}
+
+/// Processing posts the value and the alarm, with the record's own limits and dead bands.
+void Setpoint::refresh() {
+    isRefreshing_ = true;
+    dbProcess(&record_);
+    isRefreshing_ = false;
+}
+
+void Setpoint::follow() {
+    const RecordLock lock(record_);
+    const Reading reading = pv_.read();
+    const bool differs = followsEntry_ && !(reading.value == shown_);
+    if (differs)
+        showEntry();
+    if (differs || reading.severity != severityShown_)
+        refresh();
+}
+
+/// Returns whether its client has waited long enough.
+bool Setpoint::advance(Put& put, const Progress& shown, Nanos now) {
+    if (put.isUnderWay && !pv_.isUnderWay()) {
+        put.isUnderWay = false;
+        put.update = all_.nextUpdate().value_or(0);
+    }
+    put.isTaken = !put.isUnderWay && put.generation <= shown.generation;
+    const bool isShown = put.update <= shown.update;
+    if (!put.isLate && now >= put.deadline && !(put.isTaken && (isShown || !put.completion.isAwaited()))) {
+        pv_.complain(put.isTaken      ? "the readbacks have not caught up within a second"
+                     : put.isUnderWay ? "it has not finished within a second, and goes on"
+                                      : "the loop has not taken it within a second, and will when it goes on");
+        put.isLate = true;
+        // One more update brings that text.
+        put.update = all_.nextUpdate().value_or(0);
+        put.deadline = now + patience / 2;
+        return put.update == 0;
+    }
+    return isShown ? put.isTaken || put.isLate : now >= put.deadline;
+}
+
+Setpoint::Left Setpoint::settle(const Progress& shown, Nanos now) {
+    const RecordLock lock(record_);
+    follow();
+    std::vector<Completion> done;
+    Left left;
+    bool isLate = false;
+    for (Put put : std::exchange(puts_, {})) {
+        if (advance(put, shown, now))
+            done.push_back(std::exchange(put.completion, {}));
+        if (put.isTaken && !put.completion.isAwaited() && (!put.isLate || put.update <= shown.update))
+            continue;
+        puts_.push_back(put);
+        left.puts = true;
+        left.clients |= put.completion.isAwaited();
+        isLate |= put.isLate;
+    }
+    if (std::exchange(isLate_, isLate) != isLate)
+        refresh();
+    for (Completion& completion : done)
+        completion.release();
+    return left;
+}
+
+} // namespace rtloop

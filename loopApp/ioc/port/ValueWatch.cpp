@@ -1,0 +1,92 @@
+#include "ValueWatch.h"
+
+#include <unordered_map>
+
+#include <dbAccess.h>
+#include <dbStaticLib.h>
+#include <recSup.h>
+#include <special.h>
+
+namespace rtloop {
+namespace {
+
+struct Watched {
+    /// Null for a readback.
+    bool* wasPut;
+    LinkedRecord readback;
+};
+
+struct Original {
+    rset support;
+    bool wasSpecial;
+};
+
+// Neither changes once the IOC runs.
+auto& watched = *new std::unordered_map<const dbCommon*, Watched>;
+auto& originals = *new std::unordered_map<const dbRecordType*, Original>;
+
+const Watched* watchOn(const DBADDR& field) {
+    const auto found = watched.find(field.precord);
+    return found == watched.end() || !dbIsValueField(field.pfldDes) ? nullptr : &found->second;
+}
+
+/// For a VAL that lies in the record itself.
+long aroundPut(DBADDR* field, int after) {
+    if (const Watched* const watch = watchOn(*field)) {
+        if (!watch->wasPut)
+            return S_db_noMod;
+        *watch->wasPut = true;
+    }
+    const Original& original = originals.at(field->pfldDes->pdbRecordType);
+    if (dbIsValueField(field->pfldDes) && !original.wasSpecial)
+        return 0;
+    return original.support.special ? original.support.special(field, after) : S_db_noSupport;
+}
+
+/// For the others Base calls only this, once the data is in place. No one has seen it, since the lock is still held.
+long afterPut(DBADDR* field, long count) {
+    if (const Watched* const watch = watchOn(*field)) {
+        if (!watch->wasPut) {
+            watch->readback.load(watch->readback.pv->read());
+            return S_db_noMod;
+        }
+        *watch->wasPut = true;
+    }
+    const Original& original = originals.at(field->pfldDes->pdbRecordType);
+    return original.support.put_array_info ? original.support.put_array_info(field, count) : 0;
+}
+
+void install(dbRecordType& type) {
+    dbFldDes& value = *type.pvalFldDes;
+    if (!type.prset || !originals.insert({&type, {*type.prset, value.special != 0}}).second)
+        return;
+    if (value.special == SPC_DBADDR) {
+        type.prset->put_array_info = afterPut;
+        return;
+    }
+    type.prset->special = aroundPut;
+    if (value.special == 0)
+        value.special = SPC_MOD;
+}
+
+} // namespace
+
+void installValueWatch() {
+    DBENTRY entry;
+    dbInitEntry(pdbbase, &entry);
+    for (const char* type :
+         {"ai", "bi", "mbbi", "longin", "int64in", "lsi", "ao", "bo", "mbbo", "longout", "lso", "waveform"})
+        if (dbFindRecordType(&entry, type) == 0)
+            install(*entry.precordType);
+    dbFinishEntry(&entry);
+}
+
+void refusePuts(const LinkedRecord& readback) {
+    watched[readback.record] = {nullptr, readback};
+}
+
+void notePuts(dbCommon& record, bool& wasPut) {
+    watched[&record] = {&wasPut, {}};
+}
+
+} // namespace rtloop
