@@ -60,8 +60,9 @@ static void quirky_set_multiple(struct gpio_chip *gc, unsigned long *mask, unsig
     unsigned int line;
 
     for_each_set_bit(line, mask, gc->ngpio)
-        if (is_output(gc, line))
-            gpio_sim_set(gc, line, test_bit(line, levels));
+        if (!is_output(gc, line))
+            __clear_bit(line, mask);
+    gpio_sim_set_multiple(gc, mask, levels);
 }
 QUIRKS
     sed -i -E -e '/^static int gpio_sim_add_bank/i #include "quirks.h"' \
