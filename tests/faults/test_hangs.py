@@ -9,7 +9,7 @@ import pytest
 
 from harness import build, copying
 from harness.board import Board
-from harness.client import INVALID
+from harness.client import INVALID, NO_ALARM
 from harness.copying import DRIVEN, SAFE
 from harness.ioc import Ioc
 from harness.waiting import wait_until
@@ -90,6 +90,14 @@ def test_a_hung_block_leaves_no_output_driven(
     ioc.wait_for("State", "Fault")
     assert (board.highest, other.highest) == (SAFE, SAFE)
     clear_and_drive(ioc, board, other)
+
+
+def test_the_pvs_show_what_the_watchdog_wrote_and_what_it_could_not(start: Start, board: Board) -> None:
+    ioc = start()
+    board.hangs_in_read = 1
+    ioc.wait_for("State", "Stalled")
+    ioc.wait_for("other:ao0", SAFE)
+    assert [ioc.severity(name) for name in ("other:ao0", "other:ai0", "daq:ao0")] == [NO_ALARM, INVALID, INVALID]
 
 
 @pytest.mark.parametrize("call", ["read", "write", "mark", "wait", "after_cycle"])
@@ -179,6 +187,35 @@ def test_a_thread_that_spins_on_the_only_cpu_stops_neither_the_ramps_nor_the_pvs
     wait_until(lambda: (os.sched_getscheduler(thread), os.sched_getparam(thread)) == before, "its priority")
 
 
+def block_a_recovery(ioc: Ioc, board: Board, other: Board) -> None:
+    board.is_broken = board.hangs_in_open = 1
+    other.expect_output(SAFE)
+    ioc.wait_for("State", "Fault")
+    ioc.send(f"dbpf {ioc.prefix}ClearFault 1")
+    wait_until(lambda: board.is_hanging, "the recovery to block")
+
+
+def test_a_blocked_clear_fault_freezes_nothing(start: Start, board: Board, other: Board) -> None:
+    ioc = start(PATIENT)
+    block_a_recovery(ioc, board, other)
+    ioc.wait_until_ready()
+    ioc.put("Enable", 0)
+    assert ioc.severity("Enable") == NO_ALARM
+    other.input = 2
+    ioc.wait_for("other:ai0", 2)
+    ioc.put("other:trim", 3)
+    ioc.wait_for("other:trim_RBV", 3)
+    ioc.put_and_go("daq:trim", 5)
+    cycles = ioc.get("Cycles")
+    ioc.wait_for("Cycles", lambda later: later > cycles + 50)
+    assert (other.trim, board.trim, ioc.get("daq:trim_RBV")) == (3, 0, 0)
+
+    board.is_broken = board.hangs_in_open = 0
+    ioc.wait_for("State", "Disabled")
+    ioc.wait_for("daq:trim_RBV", 5)
+    assert board.trim == 5
+
+
 def test_an_ending_does_not_wait_for_a_device_that_blocks_for_good(start: Start, board: Board, other: Board) -> None:
     ioc = start(PATIENT)
     board.hangs_in_write = 1
@@ -189,17 +226,16 @@ def test_an_ending_does_not_wait_for_a_device_that_blocks_for_good(start: Start,
     assert "daq could not be made safe" in ioc.output and "other was made safe" in ioc.output
 
 
-def test_an_ending_during_a_slow_start_takes_the_running_loops_safe(
+def test_an_ending_does_not_wait_for_a_device_that_never_starts(
     start_ioc: Start, board: Board, other: Board
 ) -> None:
     other.hangs_in_start = 1
     late = f'loopCreate late "rate=100Hz"\nloopAddIo late daq board "file={other.path}"\n'
-    ioc = start_ioc(copying.script(board) + late, wait=False)
+    ioc = start_ioc(copying.script(board, output=f"ao0.ramp={RAMP}") + late, wait=False)
     try:
         board.expect_output(DRIVEN)
         wait_until(lambda: other.is_hanging, "the start to block")
         ioc.process.terminate()
-        board.expect_output(SAFE)
+        assert (ioc.wait_for_exit(), board.output) == (-signal.SIGTERM, SAFE)
     finally:
         other.hangs_in_start = 0
-    assert ioc.wait_for_exit() == -signal.SIGTERM

@@ -22,7 +22,8 @@ std::string whyNoneStarts;
 // A signal can end the IOC while the shell is starting, pausing or ending it.
 Mutex& lifeCycle = *new Mutex;
 bool hasEnded = false;
-/// How many of the loops iocInit is done with.
+/// Whether iocInit is starting the loops, and how many of them it is done with.
+std::atomic<bool> isStarting{false};
 std::atomic<std::size_t> startedCount{0};
 
 HostedLoop* lookUp(const std::string& name) {
@@ -103,11 +104,24 @@ void suspendAll(const std::string& reason) {
             loop->awaitSafeOutputs();
 }
 
+/// For a signal during iocInit: takes the loops safe that already run. Returns false if a driver does not start.
+bool outwaitStart(const std::string& reason) {
+    constexpr Nanos patience = 2 * second;
+    std::size_t suspended = 0;
+    for (const Nanos deadline = MonotonicClock::now() + patience; isStarting && MonotonicClock::now() < deadline;) {
+        for (; suspended < startedCount; ++suspended)
+            loops[suspended]->suspend(reason);
+        MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+    }
+    for (std::size_t index = 0; isStarting && index < suspended; ++index)
+        loops[index]->awaitSafeOutputs();
+    return !isStarting || suspended != startedCount;
+}
+
 void stopAll() {
     const std::string reason = "the IOC is shutting down";
-    // Those that run need not wait for iocInit, which may be in a driver that is slow to start.
-    for (std::size_t index = 0; index < startedCount; ++index)
-        loops[index]->suspend(reason);
+    if (!outwaitStart(reason))
+        return;
     const Lock lock(lifeCycle);
     if (std::exchange(hasEnded, true))
         return;
@@ -122,14 +136,14 @@ void startAll() {
         suspendAll("");
         return;
     }
+    isStarting = true;
     if (!loops.empty())
         onTermination(stopAll);
+    for (; startedCount < loops.size() && !isTerminating(); ++startedCount)
+        duringIocInit(*loops[startedCount], &HostedLoop::start);
+    isStarting = false;
     if (isTerminating())
         return;
-    for (HostedLoop* loop : loops) {
-        duringIocInit(*loop, &HostedLoop::start);
-        ++startedCount;
-    }
     for (const HostedLoop* loop : loops) {
         if (!loop->whyInvalid().empty()) {
             printMessage("loop " + loop->name() + ": ERROR: not started: " + loop->whyInvalid());
