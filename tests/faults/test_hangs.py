@@ -226,9 +226,7 @@ def test_an_ending_does_not_wait_for_a_device_that_blocks_for_good(start: Start,
     assert "daq could not be made safe" in ioc.output and "other was made safe" in ioc.output
 
 
-def test_an_ending_does_not_wait_for_a_device_that_never_starts(
-    start_ioc: Start, board: Board, other: Board
-) -> None:
+def test_an_ending_does_not_wait_for_a_device_that_never_starts(start_ioc: Start, board: Board, other: Board) -> None:
     other.hangs_in_start = 1
     late = f'loopCreate late "rate=100Hz"\nloopAddIo late daq board "file={other.path}"\n'
     ioc = start_ioc(copying.script(board, output=f"ao0.ramp={RAMP}") + late, wait=False)
