@@ -7,14 +7,13 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import build, copying, service
 from harness.copying import DRIVEN, SAFE
-from harness.waiting import wait_until
+from harness.guardian import LONGEST_RAMP_STEP, Guardian, children_of
 
 PAGE = build.TOP / "docs/how-to/run-as-a-service.md"
 CAP_IPC_LOCK, CAP_SYS_NICE = 1 << 14, 1 << 23
@@ -55,6 +54,22 @@ def test_with_what_the_unit_grants_a_loop_is_real_time_and_stops_safely(start_io
     assert (ioc.wait_for_exit(), board.output) == (-signal.SIGTERM, SAFE)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to become another user")
+@pytest.mark.parametrize("with_capabilities", [True, False])
+def test_the_guardian_outlasts_the_stop_signal_that_follows_a_crash(start_ioc, board, with_capabilities):
+    """Once the main process has gone, systemd signals the unit's others, and waits for them."""
+    assert service.settings()["KillMode"] == "control-group"
+    wrapper = ["prlimit", "--rtprio=0", *service.unprivileged_user(with_capabilities)]
+    ioc = service.start(start_ioc, board, wrapper, "rate=200Hz timeout=60s", "ao0.ramp=10")
+    board.expect_output(DRIVEN)
+    guardian = Guardian(ioc.process.pid)
+    ioc.process.kill()
+    ioc.wait_for_exit()
+    guardian.send_signal(service.stop_signal())
+    guardian.wait_for_exit()
+    assert board.output == SAFE
+
+
 @pytest.fixture
 def under_procserv(start_ioc, board):
     """Runs the page's command, without the options that begin with `leaving_out`."""
@@ -85,21 +100,28 @@ def type_in_console(server, keys, until):
             assert part, heard
 
 
-@pytest.mark.parametrize(("leaving_out", "output"), [("nothing", SAFE), ("--killsig", DRIVEN)])
-def test_procserv_needs_its_kill_signal_changed(under_procserv, board, leaving_out, output):
-    type_in_console(under_procserv(leaving_out), CTRL_X, until=b"Received a sigChild")
-    assert board.output == output
+@pytest.mark.parametrize("ending", ["Ctrl-X", "Ctrl-X with the default signal", "SIGTERM to procServ"])
+def test_every_ending_under_procserv_is_a_ramp_to_the_safe_value(under_procserv, board, ending):
+    server = under_procserv("nothing" if ending == "Ctrl-X" else "--killsig")
+    (ioc,) = children_of(server.process.pid)
+    guardian = Guardian(ioc)
+    board.largest_fall = 0
+    if ending == "SIGTERM to procServ":
+        server.process.terminate()
+    else:
+        type_in_console(server, CTRL_X, until=b"Received a sigChild")
+    guardian.wait_for_exit()
+    assert board.output == SAFE and 0 < board.largest_fall <= 10 * LONGEST_RAMP_STEP
 
 
-def test_ending_procserv_itself_cuts_a_ramp_short(under_procserv, board):
-    server = under_procserv()
-    server.process.terminate()
-    server.wait_for_exit()
-
-    def has_stopped_writing():
-        writes = board.writes
-        time.sleep(0.1)
-        return board.writes == writes
-
-    wait_until(has_stopped_writing, "the IOC to end")
-    assert board.output != SAFE
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a PID namespace")
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=["the IOC is killed", "it is stopped"])
+def test_a_container_outlasts_the_ramp(start_ioc, board, ending):
+    entry = service.UNIT.with_name("container-entry.sh")
+    wrapper = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", entry]
+    script = copying.script(board, "rate=200Hz timeout=60s realtime=off", "ao0.ramp=10")
+    container = start_ioc(script, wrapper=wrapper, program=[build.LOOP_IOC, "-S"], wait=False)
+    board.expect_output(DRIVEN)
+    (first,) = children_of(container.process.pid)
+    os.kill(first if ending == signal.SIGTERM else children_of(first)[0], ending)
+    assert (container.wait_for_exit(), board.output) == (128 + ending, SAFE)

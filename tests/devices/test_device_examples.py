@@ -51,3 +51,8 @@ def test_a_sites_device_builds_outside_the_tree_and_fails_safe(start_ioc, tmp_pa
     ioc.wait_for_severity("fpga:ao0", NO_ALARM)
     ioc.put("ClearFault", 1)
     ioc.wait_for("State", "Disabled")
+
+    ioc.put("Enable", 1)
+    wait_until(lambda: registers[dac0] == 8192, "the copy")
+    ioc.process.kill()
+    wait_until(lambda: registers[dac0] == 0, "the guardian to write the safe value")

@@ -74,9 +74,10 @@ def test_200_starts_and_exits(tmp_path):
         folder = tmp_path / str(number)
         folder.mkdir()
         board = copying.driven_board(folder / "board")
-        # Locking memory would be most of a start's cost, so only one series does.
-        realtime = "preferred" if number == 0 else "off"
-        loop = copying.script(board, f"rate=200Hz timeout=60s realtime={realtime}", "readsBack=1 ao0.ramp=100")
+        # Locking memory would be most of a start's cost, so only one series does. Without a guardian, the IOC itself
+        # must have done the work.
+        options = f"realtime={'preferred' if number == 0 else 'off'} guardian={int(number < 2)}"
+        loop = copying.script(board, f"rate=200Hz timeout=60s {options}", "readsBack=1 ao0.ramp=100")
         ending = f"var dbThreadRealtimeLock {int(number == 0)}\niocInit\necho started\n"
         (folder / "st.cmd").write_text(f"on error break\n{PREAMBLE}{loop}{ending}")
         return sum(run_once(folder, board, environment, *run) for run in runs[number::SERIES])
@@ -108,6 +109,7 @@ def test_sigterm_ends_the_first_process_of_a_container(start_ioc, board):
     wrapper = ["unshare", "--pid", "--fork", "--kill-child"]
     ioc = start_ioc(copying.script(board), wrapper=wrapper, program=[build.LOOP_IOC, "-S"], wait=False)
     board.expect_output(DRIVEN)
+    ioc.wait_for_output("it has no guardian: the IOC is the first process of a container")
     first = subprocess.check_output(["pgrep", "--parent", str(ioc.process.pid)])
     os.kill(int(first), signal.SIGTERM)
     assert (ioc.wait_for_exit(), board.output) == (128 + signal.SIGTERM, SAFE)

@@ -42,6 +42,7 @@ class Ioc(Client):
     ) -> None:
         super().__init__(prefix if prefix is not None else f"T{next(_serial)}:")
         self.folder = folder
+        self.may_crash = False
         self._hung = False
         if script is not None:
             ending = "\niocInit\n" if init and "iocInit" not in script else "\n"
@@ -68,7 +69,7 @@ class Ioc(Client):
 
     @property
     def crashed(self) -> bool:
-        return self._hung or self.process.returncode in CRASHES
+        return self._hung or (self.process.returncode in CRASHES and not self.may_crash)
 
     def wait_for_output(self, part: str) -> None:
         wait_until(lambda: part in self.output, lambda: f"{part!r} in the IOC's output:\n{self.output}")

@@ -37,6 +37,8 @@ class Daqmx:
         (folder / "libnidaqmx.so.1").symlink_to(build.built("standins", "libdaqmxStandIn.so"))
         self.dev1, self.dev2 = (_panel("daqmxStandIn.h", "Panel", folder / name) for name in ("Dev1", "Dev2"))
         self.environment = {"LD_LIBRARY_PATH": str(folder), "DAQMX_STANDIN": str(folder)}
+        # Other tests may be running, with boards of the same names.
+        self.environment["RTLOOP_CLAIMS"] = str(folder / "claims")
 
     @property
     def log(self) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import build, outside
+from harness.waiting import wait_until
 
 TUTORIAL = (build.TOP / "docs/tutorial.md").read_text().partition("## Add it to your IOC")[2]
 MAKEFILE_LINES, ASYN_MAKEFILE_LINES = re.findall(r"```make\n(myIoc_.*?)```", TUTORIAL, re.DOTALL)
@@ -217,6 +219,22 @@ def test_the_examples_link_their_own_nodes_beside_the_built_in_ones(site, user_b
         preamble = f'dbLoadDatabase("{top}/dbd/{name}.dbd")\n{name}_registerRecordDeviceDriver(pdbbase)\n'
         types = start_ioc("", preamble=preamble, program=[outside.program(top, name)]).command("loopHelp")
         assert all(f"`{each}`" in types for each in (own, "pid", "calc", "gpio", "capture", "nrm"))
+
+
+def test_a_guardian_covers_a_sites_linked_in_device(site, start_ioc, tmp_path):
+    top = site.folder / "userDevice" if (site.folder / "userDevice").exists() else build_example(site, "userDevice")
+    board = tmp_path / "uio"
+    board.write_bytes(struct.pack("7i", 0x41444331, 8192, 0, 0, 0, 0, 0))
+
+    def expect_code(code):
+        wait_until(lambda: struct.unpack("7i", board.read_bytes())[5] == code, f"the output to be {code}")
+
+    options = {"program": [outside.program(top, "deviceIoc")], "environment": {"BOARD": str(board)}}
+    ioc = start_ioc(f"cd {top}\n< st.cmd", init=False, preamble="", prefix="FPGA:", **options)
+    ioc.put("Enable", 1)
+    expect_code(8192)
+    ioc.process.kill()
+    expect_code(0)
 
 
 @pytest.mark.parametrize("site", ["shared"], indirect=True)

@@ -125,13 +125,6 @@ def test_every_ending_waits_out_the_ramp(start_copying, board, ending):
     assert 0 < board.largest_fall <= 10 * 0.0401
 
 
-def test_sigkill_leaves_the_last_value(start_copying, board):
-    ioc = start_copying()
-    ioc.process.kill()
-    ioc.wait_for_exit()
-    assert board.output == DRIVEN
-
-
 def test_pause_goes_safe_at_once_even_in_a_slow_loop_and_run_does_not_enable(start_ioc, board):
     ioc = start_ioc(f"""
         {LOAD_TEST_NODES}

@@ -24,6 +24,7 @@ class ReceiveIo final : public Io {
         node.output(out_, "out", "The latest value that was sent").measured = true;
         node.output(stale_, "stale", "1 while any element is stale").alarmsWhenSet(Severity::Major);
         node.output(age_, "age", "Time since the last fresh value").unit("s").measured = true;
+        node.needsTheIoc = true;
     }
 
     void prepare(Setup& setup) override {

@@ -1,7 +1,12 @@
 #include <rtloop/engine/CycleMemory.h>
 
+#include <algorithm>
+#include <utility>
+
 #include <rtloop/pv/Mutex.h>
 #include <rtloop/rt/Clock.h>
+
+#include "CycleMemoryLoan.h"
 
 namespace rtloop {
 namespace {
@@ -22,6 +27,26 @@ struct Chunk {
 
 Chunk* filling = nullptr;
 
+/// Its pieces are never reused.
+struct LentRegion {
+    char* first;
+    std::size_t bytes;
+    std::size_t used;
+};
+
+bool isLending = false;
+
+std::vector<LentRegion>& lentRegions() {
+    static auto* const regions = new std::vector<LentRegion>;
+    return *regions;
+}
+
+bool isLent(const void* piece) {
+    return std::any_of(lentRegions().begin(), lentRegions().end(), [&](const LentRegion& region) {
+        return reinterpret_cast<std::uintptr_t>(piece) - reinterpret_cast<std::uintptr_t>(region.first) < region.bytes;
+    });
+}
+
 Mutex& chunkMutex() {
     static auto* const mutex = new Mutex; // loops may outlive static destruction
     return *mutex;
@@ -38,11 +63,26 @@ void freeIfEmpty(Chunk* chunk) {
 
 } // namespace
 
+CycleMemoryLoan::CycleMemoryLoan(void* region, std::size_t bytes) {
+    const Lock lock(chunkMutex());
+    lentRegions().push_back({static_cast<char*>(region), bytes, 0});
+    isLending = true;
+}
+
+CycleMemoryLoan::~CycleMemoryLoan() {
+    const Lock lock(chunkMutex());
+    isLending = false;
+}
+
 void* allocateForCycles(std::size_t bytes) {
+    const Lock lock(chunkMutex());
+    if (isLending && wholeLines(bytes) <= lentRegions().back().bytes - lentRegions().back().used) {
+        LentRegion& region = lentRegions().back();
+        return region.first + std::exchange(region.used, region.used + wholeLines(bytes));
+    }
     if (bytes >= largestPacked)
         return ::operator new(bytes, std::align_val_t{cacheLine});
     bytes = wholeLines(bytes);
-    const Lock lock(chunkMutex());
     if (!filling || filling->used + bytes > chunkBytes) {
         Chunk* const full = filling;
         filling = new (::operator new(chunkBytes, std::align_val_t{chunkBytes})) Chunk;
@@ -54,9 +94,11 @@ void* allocateForCycles(std::size_t bytes) {
 }
 
 void releaseFromCycles(void* piece, std::size_t bytes) noexcept {
+    const Lock lock(chunkMutex());
+    if (isLent(piece))
+        return;
     if (bytes >= largestPacked)
         return ::operator delete(piece, std::align_val_t{cacheLine});
-    const Lock lock(chunkMutex());
     const std::size_t offset = reinterpret_cast<std::uintptr_t>(piece) % chunkBytes;
     auto* const chunk = reinterpret_cast<Chunk*>(static_cast<char*>(piece) - offset);
     --chunk->pieces;

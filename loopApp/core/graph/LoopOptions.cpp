@@ -47,6 +47,10 @@ LoopOptions LoopOptions::read(Options& options) {
                                .read("dmaLatency", Spec::flag(true),
                                      "Hold /dev/cpu_dma_latency at 0, which keeps CPUs out of deep idle states")
                                .flag();
+    loop.hasGuardian = options
+                           .read("guardian", Spec::flag(true),
+                                 "Start a process that takes the outputs safe if the IOC crashes, is killed or stops")
+                           .flag();
     return loop;
 }
 

@@ -5,6 +5,8 @@
 #include <rtloop/options/Error.h>
 #include <rtloop/pv/Mutex.h>
 
+#include "HostClaims.h"
+
 namespace rtloop {
 namespace {
 
@@ -18,17 +20,33 @@ Owners& owners() {
     return instance;
 }
 
+void enter(const std::string& output, const std::string& owner) {
+    const Lock lock(owners().mutex);
+    if (const auto [entry, isNew] = owners().byOutput.emplace(output, owner); !isNew)
+        throw Error("an output has one owner, and " + output + " belongs to " + entry->second);
+}
+
+void strike(const std::string& output) {
+    const Lock lock(owners().mutex);
+    owners().byOutput.erase(output);
+}
+
 } // namespace
 
 Claim::Claim(std::string output, const std::string& owner) : output_(std::move(output)) {
-    const Lock lock(owners().mutex);
-    if (const auto [entry, isNew] = owners().byOutput.emplace(output_, owner); !isNew)
-        throw Error("an output has one owner, and " + output_ + " belongs to " + entry->second);
+    enter(output_, owner);
+    try {
+        if (const pid_t other = hostClaims::take(output_, output_))
+            throw Error("an output has one owner, and " + output_ + hostClaims::belongsTo(other));
+    } catch (const std::exception&) {
+        strike(output_);
+        throw;
+    }
 }
 
 Claim::~Claim() {
-    const Lock lock(owners().mutex);
-    owners().byOutput.erase(output_);
+    hostClaims::release(output_);
+    strike(output_);
 }
 
 } // namespace rtloop

@@ -2,6 +2,8 @@
 
 #include <rtloop/options/Names.h>
 
+#include "WorkingFolder.h"
+
 namespace rtloop {
 namespace {
 
@@ -9,16 +11,6 @@ namespace {
 void probe(NodeEntry& entry) {
     if (Io* io = entry.io())
         io->probe();
-}
-
-/// Not left to the loop thread, since an error later in the script may keep that from ever starting.
-void finishRamps(const std::vector<Device*>& devices) {
-    constexpr Nanos step = millisecond;
-    while (!std::all_of(devices.begin(), devices.end(), [](const Device* device) { return device->settled(); })) {
-        MonotonicClock::sleepUntil(MonotonicClock::now() + step);
-        for (Device* device : devices)
-            device->goSafe(toSeconds(step));
-    }
 }
 
 } // namespace
@@ -33,51 +25,76 @@ void Loop::refuseIfClosed() const {
 void Loop::add(NodeKind kind, const std::string& nodeName, const std::string& type, const std::string& options) {
     refuseIfClosed();
     compiler_.add(kind, nodeName, type, options);
+    noteScript(nodeName);
 }
 
 void Loop::set(const std::string& nodeName, const std::string& options) {
     refuseIfClosed();
     compiler_.set(nodeName, options);
+    noteScript(nodeName);
 }
 
-void Loop::close(const RampNotice& beforeRamps) {
+void Loop::noteScript(const std::string& nodeName) {
+    // From the end, where a node that has just been added is.
+    std::size_t index = nodes().size() - 1;
+    while (!sameName(nodes()[index]->name(), nodeName))
+        --index;
+    const NodeEntry& entry = *nodes()[index];
+    if (!entry.io())
+        return;
+    isReplay_ |= dynamic_cast<LoopPart*>(entry.io()) != nullptr;
+    const auto isThisOne = [&](const DeviceScript& each) { return each.node.name == entry.name(); };
+    const auto place = std::find_if(scripts_.begin(), scripts_.end(), isThisOne);
+    const auto next = place == scripts_.end() ? place : scripts_.erase(place);
+    if (!entry.declaration.needsTheIoc)
+        scripts_.insert(next, {compiler_.spec().nodes[index], WorkingFolder::present(), !outputsOf(entry).empty()});
+}
+
+void Loop::compile() {
     refuseIfClosed();
     closed_ = true;
-    program_ = compiler_.finish(Program::Purpose::Live);
-    feed_ = std::make_unique<ParameterFeed>(*program_);
-    parameters_ = std::make_unique<ParameterStore>(*program_, *feed_);
-    runner_ = std::make_unique<Runner>(*program_, *feed_);
-    supervisor_ = std::make_unique<Supervisor>(gate(), *runner_, options().timeout);
-    for (const auto& entry : nodes())
-        if (auto* const part = dynamic_cast<LoopPart*>(entry->node.get()))
-            withContext(entry->name(), [&] { part->join(*this); });
-    openDevices(beforeRamps);
-    program_->findRails();
+    try {
+        program_ = compiler_.finish(Program::Purpose::Live);
+        feed_ = std::make_unique<ParameterFeed>(*program_);
+        parameters_ = std::make_unique<ParameterStore>(*program_, *feed_);
+        runner_ = std::make_unique<Runner>(*program_, *feed_);
+        supervisor_ = std::make_unique<Supervisor>(gate(), *runner_, options().timeout);
+        for (const auto& entry : nodes())
+            if (auto* const part = dynamic_cast<LoopPart*>(entry->node.get()))
+                withContext(entry->name(), [&] { part->join(*this); });
+    } catch (const std::exception&) {
+        if (deviceScripts().empty())
+            throw;
+        // These must give up their claims, so that they can be made again and taken safe.
+        supervisor_.reset();
+        runner_.reset();
+        parameters_.reset();
+        feed_.reset();
+        program_.reset();
+        throw;
+    }
 }
 
-void Loop::openDevices(const RampNotice& beforeRamps) {
+void Loop::openDevices(const std::function<void()>& afterFirstWrites, const Opening::RampNotice& beforeRamps) {
     std::vector<std::string> failures;
-    std::vector<Device*> opened;
-    std::vector<std::string> ramping;
-    for (Device& device : runner_->devices()) {
+    auto device = runner_->devices().begin();
+    for (const auto& entry : nodes()) {
         try {
-            device.io().open();
-            device.goSafe(0);
-            opened.push_back(&device);
-            if (!device.settled())
-                ramping.push_back(device.io().name());
+            if (entry->io())
+                opening_.open(name(), *entry, *device++);
         } catch (const std::exception& error) {
-            device.io().close();
-            failures.push_back(device.io().name() + ": " + error.what());
+            failures.push_back(entry->name() + ": " + error.what());
         }
     }
-    if (beforeRamps && !ramping.empty())
-        beforeRamps(ramping);
-    finishRamps(opened);
+    opening_.announceRamps(beforeRamps);
+    if (afterFirstWrites)
+        afterFirstWrites();
+    opening_.finishRamps();
     if (gate().faulted())
         failures.emplace_back(gate().cause());
     if (!failures.empty())
         throw Error(joined(failures, "; "));
+    program_->findRails();
 }
 
 void Loop::startDevices() {
@@ -93,7 +110,7 @@ void Loop::startDevices() {
 void Loop::closeDevices() noexcept {
     if (runner_)
         for (Device& device : runner_->devices())
-            device.io().close();
+            device.close();
 }
 
 } // namespace rtloop

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "Compiler.h"
+#include "DeviceScript.h"
+#include "Opening.h"
 #include "ParameterStore.h"
 #include "Supervisor.h"
 
@@ -21,8 +23,6 @@ protected:
 /// A live loop, from the first command to the closing of its devices. It starts no thread. Set-up throws Error.
 class Loop : public InCycleMemory {
 public:
-    using RampNotice = std::function<void(const std::vector<std::string>& devices)>;
-
     Loop(const std::string& name, const std::string& options);
     ~Loop() { closeDevices(); }
     Loop(const Loop&) = delete;
@@ -31,10 +31,18 @@ public:
     void add(NodeKind kind, const std::string& nodeName, const std::string& type, const std::string& options);
     void set(const std::string& nodeName, const std::string& options);
 
-    /// Compiles the program, and opens every device that can be opened, with its outputs safe.
-    /// If some must ramp there, it waits for that, and first gives `beforeRamps` their names.
-    void close(const RampNotice& beforeRamps = nullptr);
+    /// Compiles the program. No command can follow.
+    void compile();
+    /// Opens every device that can be opened, with its outputs safe, and waits for those that must ramp there.
+    /// `afterFirstWrites` comes before that wait, and so does `beforeRamps` if there are any.
+    void openDevices(const std::function<void()>& afterFirstWrites = nullptr,
+                     const Opening::RampNotice& beforeRamps = nullptr);
+    void close() {
+        compile();
+        openDevices();
+    }
     bool isClosed() const { return closed_; }
+    const std::vector<Device*>& openedDevices() const { return opening_.opened(); }
 
     void startDevices();
     void closeDevices() noexcept;
@@ -42,8 +50,11 @@ public:
     const std::string& name() const { return compiler_.spec().name; }
     const LoopOptions& options() const { return compiler_.options(); }
     const NodeEntries& nodes() const { return program_ ? program_->nodes() : compiler_.nodes(); }
+    const std::string& optionsText() const { return compiler_.spec().options; }
+    /// They outlast a compile() that fails. There are none in a replay, which must touch no device.
+    std::vector<DeviceScript> deviceScripts() const { return isReplay_ ? std::vector<DeviceScript>() : scripts_; }
 
-    /// These exist once close() has succeeded.
+    /// These exist once compile() has succeeded.
     Program& program() { return *program_; }
     Gate& gate() { return program_->gate(); }
     ParameterFeed& feed() { return *feed_; }
@@ -53,15 +64,18 @@ public:
 
 private:
     void refuseIfClosed() const;
-    void openDevices(const RampNotice& beforeRamps);
+    void noteScript(const std::string& nodeName);
 
     Compiler compiler_;
+    std::vector<DeviceScript> scripts_;
+    bool isReplay_ = false;
     bool closed_ = false;
     std::unique_ptr<Program> program_;
     std::unique_ptr<ParameterFeed> feed_;
     std::unique_ptr<ParameterStore> parameters_;
     std::unique_ptr<Runner> runner_;
     std::unique_ptr<Supervisor> supervisor_;
+    Opening opening_;
 };
 
 } // namespace rtloop

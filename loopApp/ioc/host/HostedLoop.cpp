@@ -3,9 +3,12 @@
 #include <set>
 #include <utility>
 
+#include <epicsExit.h>
+
 #include <rtloop/options/Names.h>
 
 #include "Command.h"
+#include "HostClaims.h"
 #include "Termination.h"
 
 namespace rtloop {
@@ -18,11 +21,23 @@ void warnNotRealtime(const std::string& loopName, const std::string& reason) {
         printMessage("loop " + loopName + ": WARNING: it runs, but not in real time: " + reason + ".");
 }
 
+/// Announces the ramps of devices that have just opened, and keeps SIGTERM and SIGINT waiting while `untilSafe` lasts.
+Opening::RampNotice rampNotice(const std::string& loopName, std::optional<TerminationDelay>& untilSafe) {
+    return [loopName, &untilSafe](const std::vector<std::string>& devices) {
+        untilSafe.emplace();
+        printMessage("loop " + loopName + ": waiting for " + joined(devices) + " to ramp to the safe values");
+    };
+}
+
 } // namespace
 
 HostedLoop::HostedLoop(const std::string& name)
-    : port_(Port::create(name)), extensions_(LoopExtension::makeAll(name, port_.table())), pvs_(port_.table()) {
+    : port_(Port::create(name)), guardian_(port_.table()), extensions_(LoopExtension::makeAll(name, port_.table())),
+      pvs_(port_.table()) {
     port_.onUpdate([this] { return update(); });
+    hostClaims::setWaitNotice(printMessage);
+    // For a script that stops before iocInit.
+    epicsAtExit([](void* self) { static_cast<HostedLoop*>(self)->salvage(Salvage::Moment::AtTheEnd); }, this);
 }
 
 void HostedLoop::create(const std::string& options) {
@@ -36,6 +51,14 @@ void HostedLoop::invalidate(const std::string& reason) {
         return;
     whyInvalid_ = reason;
     pvs_.showInvalid(reason);
+    salvage(Salvage::Moment::AtAMistake);
+}
+
+void HostedLoop::salvage(Salvage::Moment moment) {
+    if (whyInvalid_.empty() || !loop_ || loop_->isClosed())
+        return;
+    std::optional<TerminationDelay> untilSafe;
+    salvage_.takeSafe(*loop_, moment, rampNotice(name(), untilSafe));
 }
 
 Loop& HostedLoop::configurable() {
@@ -47,20 +70,33 @@ Loop& HostedLoop::configurable() {
 void HostedLoop::addNode(NodeKind kind, const std::string& node, const std::string& type, const std::string& options) {
     pvs_.refuseReserved(node);
     configurable().add(kind, node, type, options);
+    if (kind == NodeKind::Io)
+        salvage_.noteCommand(*loop_);
 }
 
 void HostedLoop::set(const std::string& node, const std::string& options) {
-    configurable().set(node, options);
+    try {
+        configurable().set(node, options);
+    } catch (const std::exception&) {
+        salvage_.noteRefusedOptions(node);
+        throw;
+    }
+    salvage_.noteCommand(*loop_);
 }
 
 void HostedLoop::close() {
+    salvage(Salvage::Moment::AtTheEnd);
     if (!whyInvalid_.empty() || loop_->isClosed())
         return;
     std::optional<TerminationDelay> untilSafe;
-    loop_->close([&](const std::vector<std::string>& devices) {
-        untilSafe.emplace();
-        printMessage("loop " + name() + ": waiting for " + joined(devices) + " to ramp to the safe values");
-    });
+    try {
+        guardian_.compile(*loop_);
+    } catch (const std::exception&) {
+        salvage_.takeSafe(*loop_, Salvage::Moment::AfterTheWholeScript, rampNotice(name(), untilSafe));
+        throw;
+    }
+    loop_->openDevices([this] { guardian_.start(); }, rampNotice(name(), untilSafe));
+    guardian_.noteRampsEnded();
     loop_->supervisor().inhibit("the IOC has not started");
     pvs_.attach(*loop_);
     for (const auto& extension : extensions_)
@@ -75,7 +111,7 @@ void HostedLoop::start() {
     try {
         loop_->parameters().finishRestoring();
     } catch (const Error& error) {
-        loop_->gate().trip("the restored settings were refused, and those of the script apply: ", error.what());
+        loop_->gate().trip("restored settings were refused: ", error.what());
     }
 
     auto thread = std::make_unique<LoopThread>(*loop_);
@@ -123,6 +159,8 @@ Nanos HostedLoop::update() {
 
 void HostedLoop::updateInhibit() {
     std::string reason = whySuspended_;
+    if (reason.empty() && guardian_.isAtWork())
+        reason = "the guardian has not yet given the devices back";
     if (loop_->options().realtime == RealtimeNeed::Required && !whyNotRealtime_.empty()) {
         reason = "realtime=required, and " + whyNotRealtime_;
         loop_->gate().trip(reason);
@@ -144,16 +182,18 @@ void HostedLoop::awaitSafeOutputs() {
 
 void HostedLoop::stop() {
     const bool isStuck = watchdog_ && !watchdog_->stop();
-    const Lock lock(mutex_);
-    realtime_.reset();
-    idleStateBlock_.reset();
-    if (!isStuck) {
-        thread_.reset();
-        if (loop_)
-            loop_->closeDevices();
+    {
+        const Lock lock(mutex_);
+        realtime_.reset();
+        idleStateBlock_.reset();
+        if (!isStuck)
+            thread_.reset();
+        for (const auto& extension : extensions_)
+            extension->stop();
     }
-    for (const auto& extension : extensions_)
-        extension->stop();
+    guardian_.noteShutdown();
+    if (!isStuck && loop_)
+        loop_->closeDevices();
 }
 
 } // namespace rtloop

@@ -2,11 +2,13 @@
 
 #include <mcoreHost.h>
 
+#include "Guardian.h"
 #include "LoopExtension.h"
 #include "LoopPvs.h"
 #include "NodePvs.h"
 #include "Port.h"
 #include "RealtimeCheck.h"
+#include "Salvage.h"
 #include "Watchdog.h"
 
 namespace rtloop {
@@ -26,7 +28,7 @@ public:
     /// Null unless it is running and asked for one.
     const mcore::IdleStateBlock* idleStateBlock() const { return idleStateBlock_.get(); }
 
-    /// Makes sure that it never starts. The first reason stays.
+    /// Makes sure that it never starts. The first reason stays. Its devices still go safe, now or at close().
     void invalidate(const std::string& reason);
     /// Empty for a valid loop.
     const std::string& whyInvalid() const { return whyInvalid_; }
@@ -48,13 +50,16 @@ public:
 
 private:
     Loop& configurable();
+    void salvage(Salvage::Moment moment);
     Nanos update();
     void updateInhibit();
 
     Port& port_;
     std::string whyInvalid_;
     std::unique_ptr<Loop> loop_;
-    /// Before pvs_, which keeps nodes from taking the names that it finds.
+    Salvage salvage_;
+    /// These come before pvs_, which keeps nodes from taking the names that it finds.
+    Guardian guardian_;
     std::vector<std::unique_ptr<LoopExtension>> extensions_;
     LoopPvs pvs_;
     std::unique_ptr<NodePvs> nodePvs_;

@@ -1,3 +1,4 @@
+#include <unistd.h>
 // compile() reports every mistake at once, and touches nothing outside its result.
 #include <rtloop/engine/Claim.h>
 
@@ -14,7 +15,10 @@ class ClaimingIo final : public Io {
         ai_.declare(node, "ai", 1, "V", "");
         ao_.declare(node, "ao", 1, "V", "");
     }
-    void prepare(Setup& setup) override { claim_ = std::make_unique<Claim>("the only output", setup.owner()); }
+    /// Another run of this test may be under way on the host.
+    void prepare(Setup& setup) override {
+        claim_ = std::make_unique<Claim>("the only output of " + std::to_string(getpid()), setup.owner());
+    }
     void open() override { ++opens; }
     bool read(const Cycle&) override { return true; }
     bool write() override { return true; }

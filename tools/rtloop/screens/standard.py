@@ -60,6 +60,7 @@ def loop(nodes: Sequence[Link] = ()) -> Screen:
         line("Fault", Text("Fault", 3)),
         line("Real time", Show("Realtime")),
         line("Why not", Text("RealtimeWhy", 3)),
+        line("Guardian", Show("Guardian"), Text("GuardianWhy", 2)),
         heading("Parameters"),
         line("Writes", Menu("Hold")),
         line("Waiting", Show("Pending"), Button("Apply", "Apply")),

@@ -6,7 +6,8 @@
 
 namespace rtloop {
 
-/// A device. No two of these functions ever run at once.
+/// A device. It has one owner at a time: no two of these functions, afterCycle() and parametersChanged() included,
+/// ever run at once. Only publish() runs beside them.
 class Io : public Node {
 public:
     enum class Waited { Tick, TimedOut, Failed };
@@ -32,7 +33,9 @@ public:
     // inputs are NaN, and write() is still called with the safe values.
 
     virtual bool read(const Cycle& cycle) = 0;
-    /// It is also called between ticks, while outputs ramp or after the trigger has stopped.
+    /// It is also called between ticks, while outputs ramp or after the trigger has stopped. Another thread calls it
+    /// while the loop's hangs, and so does a guardian. So it must not depend on its thread, nor read signals of the
+    /// loop if the device has outputs.
     virtual bool write() = 0;
 
     /// For the loop's trigger, if declare() set `canTrigger`. It must return within `timeout`. It fills in the

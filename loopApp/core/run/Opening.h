@@ -1,0 +1,29 @@
+#pragma once
+
+#include <list>
+
+#include "Device.h"
+#include "DeviceClaim.h"
+
+namespace rtloop {
+
+/// Opens devices, and takes their outputs safe. That is not left to the loop thread, since an error in the script may
+/// keep it from ever starting.
+class Opening {
+public:
+    using RampNotice = std::function<void(const std::vector<std::string>& devices)>;
+
+    /// Claims the device, opens it and makes its first write. Throws Error, and the device is then closed.
+    void open(const std::string& loopName, const NodeEntry& entry, Device& device);
+    /// Gives `notice` the names of the devices that must ramp, if any must.
+    void announceRamps(const RampNotice& notice) const;
+    void finishRamps();
+
+    const std::vector<Device*>& opened() const { return opened_; }
+
+private:
+    std::list<DeviceClaim> claims_;
+    std::vector<Device*> opened_;
+};
+
+} // namespace rtloop

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "LoopSpec.h"
+
+namespace rtloop {
+
+/// The text of the scripts in which a loop is described. One that stops at an error may not have reached the line with
+/// an output's safe value or ramp, and the default could then do harm.
+class ScriptText {
+public:
+    /// What the scripts hold for a device, beyond the commands that were accepted.
+    struct Rest {
+        /// Of plain loopSet lines.
+        std::vector<std::string> options;
+        /// A line that may be meant for it and cannot be used, or empty.
+        std::string doubtfulLine;
+        /// A file that was not seen may have more.
+        bool isOpenEnded = true;
+    };
+
+    /// Keeps those that iocsh is in the middle of. It does not say which, so they are looked for among the open files.
+    void noteOpenScripts();
+    Rest restFor(const std::string& loopName, const NodeSpec& device) const;
+
+private:
+    struct Line {
+        std::string text;
+        /// As iocsh splits it, but with each macro as a bare $.
+        std::vector<std::string> words;
+    };
+    using Script = std::vector<Line>;
+
+    static Script parse(const std::string& text);
+    static bool isSeenToItsEnd(const Script& script, const std::string& loopName, const std::string& device);
+    bool isForSomeDevice(const Line& line) const;
+
+    /// By inode.
+    std::map<std::string, Script> scripts_;
+};
+
+} // namespace rtloop

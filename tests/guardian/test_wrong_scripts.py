@@ -1,0 +1,77 @@
+"""A loop whose script is wrong still takes its devices safe, but never to a value that the script does not mean."""
+
+import pytest
+
+from harness.guardian import DRIVEN, SAFE, script
+
+MISSING_MATRIX = 'loopAddBlock fb m matrix "in=daq.ai file=missing.csv"'
+SAFE_LINE = f'loopSet("fb", "daq", "ao0.safe={SAFE}")'
+
+
+@pytest.fixture
+def start_wrong(start_ioc, rack):
+    """Runs these lines after the one that adds the device, whose output a crash has left driven."""
+
+    def start(*lines, first=""):
+        rack.output[0] = DRIVEN
+        added = f'loopAddIo fb daq rack "file={rack.path} ao0=daq.ai0"'
+        ioc = start_ioc(f"{first}\n{script(added, *lines)}", init=False, wait=False)
+        ioc.close()
+        return ioc
+
+    return start
+
+
+@pytest.mark.parametrize("first", ["", "on error break"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [SAFE_LINE, MISSING_MATRIX],
+        [MISSING_MATRIX, SAFE_LINE],
+        [SAFE_LINE, "loopSet fb daq ao1=nowhere.out"],
+        [SAFE_LINE, "loopAddIo fb second rack file=missing bogus=1"],
+        ["loopSet fb daq ao0.safe=$(VALUE=-1)", MISSING_MATRIX],
+        [SAFE_LINE, 'loopAddBlock fb c capture "signals=daq.ai0 samples=1e9"'],
+    ],
+    ids=["missing file", "before the safe value", "bad wire", "another device", "macro", "refused capture"],
+)
+def test_the_output_goes_safe(start_wrong, rack, first, lines):
+    ioc = start_wrong(*lines, first=first)
+    assert (rack.output[0], rack.opens) == (SAFE, 1)
+    assert "loop fb: daq has been taken safe, though the loop is invalid" in ioc.output
+
+
+@pytest.mark.parametrize(
+    ("lines", "why"),
+    [
+        (["loopSet fb daq ao0.safe=hld"], "some of its options were refused"),
+        (["loopSet fb dac ao0.safe=hold"], "this line may have options for it: loopSet fb dac"),
+        ([MISSING_MATRIX, "lopSet fb daq ao0.scale=2"], "this line may have options for it: lopSet"),
+        ([MISSING_MATRIX, "loopSet fb daq ao0.safe=$(VALUE=hold)"], "this line may have options for it: loopSet"),
+        ([MISSING_MATRIX, "< limits.cmd"], "it has no safe= option"),
+    ],
+)
+def test_an_output_whose_safe_value_is_in_doubt_is_left_alone(start_wrong, rack, lines, why):
+    ioc = start_wrong(*lines, first="on error break")
+    assert (rack.output[0], rack.opens) == (DRIVEN, 0)
+    assert f"loop fb: WARNING: the outputs of daq stay as they are: {why}" in ioc.output
+
+
+def test_a_hold_that_the_script_did_not_reach_counts(start_wrong, rack):
+    start_wrong(MISSING_MATRIX, "loopSet fb daq 'ao0.safe=hold ao1.safe=2'", first="on error break")
+    assert list(rack.output[:2]) == [DRIVEN, 2]
+
+
+def test_it_does_not_wait_for_the_end_of_a_shell_that_a_broken_script_leaves_open(start_ioc, rack, tmp_path):
+    rack.output[0] = DRIVEN
+    (tmp_path / "loop.cmd").write_text(f"on error break\n{script(rack.node(), MISSING_MATRIX)}\n")
+    start_ioc(f"< {tmp_path}/loop.cmd", init=False)
+    assert rack.output[0] == SAFE
+
+
+def test_a_device_of_a_running_ioc_is_not_touched(start_ioc, rack):
+    first = start_ioc(script(rack.node()))
+    rack.expect_driven()
+    second = start_ioc(script(rack.node(), MISSING_MATRIX), init=False)
+    second.wait_for_output(f"with the process id {first.process.pid}")
+    assert (rack.opens, rack.largest_step[0]) == (1, 0)
