@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <string_view>
 #include <utility>
 
 #include <dbAccess.h>
@@ -30,65 +31,103 @@ void makeUpForLostScans(const Pv& pv) {
     }
 }
 
-/// Sends an update's changes in batches. What the queue or the time does not allow is left for the next call, and
-/// what changes meanwhile makes up the update after it.
-class AsynBinding final : public Binding {
-public:
-    explicit AsynBinding(Port& port) : driver_(*new PortDriver(port)) {}
+/// A signal or a statistic: the one kind of entry of which thousands change at every update.
+bool isMeasurement(const Pv* pv) {
+    constexpr std::string_view readback = "_RBV";
+    const std::string_view name = pv->name();
+    return pv->type() == Pv::Type::Float64 && !pv->writable() &&
+           name.substr(name.size() - std::min(name.size(), readback.size())) != readback;
+}
 
-private:
+/// Changes on their way to the records. One snapshot is sent whole, over as many updates as that takes, and what
+/// changes meanwhile makes up the next.
+struct Lane {
     struct Change {
         const Pv* pv;
         Reading reading;
     };
 
+    void takeSnapshot(const epicsTimeStamp& now) {
+        time = now;
+        for (const auto& [index, pv] : std::exchange(changed, {}))
+            unsent.push_back({pv, pv->read()});
+        // Arrays go first, so that a PVA group is whole when its scalar updates.
+        std::stable_partition(unsent.begin(), unsent.end(),
+                              [](const Change& change) { return change.pv->type() == Pv::Type::Array; });
+    }
+
+    bool isEmpty() const { return changed.empty() && unsent.empty(); }
+
+    /// By index.
+    std::map<std::size_t, const Pv*> changed;
+    /// What is left of the snapshot, and its time.
+    std::deque<Change> unsent;
+    epicsTimeStamp time{};
+};
+
+/// Sends changes in batches. What the queue or the time does not allow is left for the next call.
+class AsynBinding final : public Binding {
+public:
+    explicit AsynBinding(Port& port) : driver_(*new PortDriver(port)) {}
+
+private:
     void notify(const std::vector<Pv*>& changes, const epicsTimeStamp& time) override {
         // The publisher has other work, and a real-time priority. The first call is iocInit's.
-        const Nanos deadline = MonotonicClock::now() + (++calls_ == 1 ? 2 * second : 50 * millisecond);
-        for (const Pv* pv : changes)
-            if (driver_.isParameter(*pv))
-                changed_.emplace(pv->index(), pv);
-        if (!sendUnsent(deadline))
+        const Nanos allowance = ++calls_ == 1 ? 2 * second : 50 * millisecond;
+        const Nanos deadline = MonotonicClock::now() + allowance;
+        sortIntoLanes(changes);
+        if (sendUnsent(prompt_, deadline)) {
+            callsShown_ = callsInSnapshot_;
+            prompt_.takeSnapshot(time);
+            callsInSnapshot_ = calls_;
+            if (sendUnsent(prompt_, deadline))
+                callsShown_ = calls_;
+        }
+        // Until then, the prompt lane may hold a value of an entry that is now in the other.
+        if (bulk_.isEmpty() || callsShown_ < callsBeforeBulk_)
             return;
-        takeSnapshot(time);
-        sendUnsent(deadline);
+        if (bulk_.unsent.empty())
+            bulk_.takeSnapshot(time);
+        sendUnsent(bulk_, std::max(deadline, MonotonicClock::now() + allowance / 2));
     }
 
     std::size_t backlog() const override { return calls_ - callsShown_; }
 
-    void takeSnapshot(const epicsTimeStamp& time) {
-        time_ = time;
-        callsInSnapshot_ = calls_;
-        for (const auto& [index, pv] : std::exchange(changed_, {}))
-            unsent_.push_back({pv, pv->read()});
-        // Arrays go first, so that a PVA group is whole when its scalar updates.
-        std::stable_partition(unsent_.begin(), unsent_.end(),
-                              [](const Change& change) { return change.pv->type() == Pv::Type::Array; });
+    /// asyn walks through all of a port's clients for each change, so a very wide loop's signals can take seconds.
+    /// Its state, its faults and its readbacks must not wait for them.
+    void sortIntoLanes(const std::vector<Pv*>& changes) {
+        constexpr std::ptrdiff_t mostPromptMeasurements = 1000;
+        const bool wasEmpty = bulk_.isEmpty();
+        const bool isBulky =
+            !wasEmpty || std::count_if(changes.begin(), changes.end(), isMeasurement) > mostPromptMeasurements;
+        if (wasEmpty)
+            callsBeforeBulk_ = calls_ - 1;
+        for (const Pv* pv : changes)
+            if (driver_.isParameter(*pv))
+                (isBulky && isMeasurement(pv) ? bulk_ : prompt_).changed.emplace(pv->index(), pv);
     }
 
     /// Returns whether the records have all of it.
-    bool sendUnsent(Nanos deadline) {
+    bool sendUnsent(Lane& lane, Nanos deadline) {
         while (turns_.awaitBatch(deadline)) {
-            if (unsent_.empty()) {
-                callsShown_ = callsInSnapshot_;
+            if (lane.unsent.empty())
                 return true;
-            }
             if (!turns_.beginBatch(deadline))
                 break;
-            sendBatch(deadline);
+            sendBatch(lane, deadline);
         }
         return false;
     }
 
-    void sendBatch(Nanos deadline) {
+    void sendBatch(Lane& lane, Nanos deadline) {
         const std::size_t most = QueueTurns::batchSize();
         std::vector<const Pv*> sent;
-        for (std::size_t scans = 0; !unsent_.empty(); unsent_.pop_front()) {
-            const Change& change = unsent_.front();
+        for (std::size_t scans = 0; !lane.unsent.empty(); lane.unsent.pop_front()) {
+            const Lane::Change& change = lane.unsent.front();
             scans += asynRecordsOf(*change.pv).size();
             if (!sent.empty() && (scans > most || MonotonicClock::now() > deadline))
                 break;
-            driver_.publish(*change.pv, change.reading, time_);
+            driver_.publish(*change.pv, change.reading, lane.time);
             sent.push_back(change.pv);
         }
         if (!turns_.endBatch())
@@ -98,13 +137,11 @@ private:
 
     PortDriver& driver_;
     QueueTurns& turns_ = *new QueueTurns;
-    /// By index. They wait for the next snapshot.
-    std::map<std::size_t, const Pv*> changed_;
-    /// What is left of the snapshot, and its time.
-    std::deque<Change> unsent_;
-    epicsTimeStamp time_{};
-    /// Of notify(): all, those whose changes are in the snapshot, and those whose changes the records show.
+    Lane prompt_, bulk_;
+    /// Of notify(): all, those whose changes are in the prompt lane's snapshot, and those that its records show.
     std::size_t calls_ = 0, callsInSnapshot_ = 0, callsShown_ = 0;
+    /// Those before the bulk lane came into use.
+    std::size_t callsBeforeBulk_ = 0;
 };
 
 void rtloopAsynRegister() {

@@ -4,6 +4,8 @@
 //   other block | flood                         Keeps cbLow busy until `release`. A flood also overflows its queue
 //   other stallAt | floodAt PORT PARAMETER N    In the callback that brings the number N: waits for `release`, or
 //   floods
+//   other dawdle PORT CHANNELS                  Takes 30 ms over each callback of daq:ai0 and so on, until `release`
+#include <atomic>
 #include <cstdio>
 #include <string>
 
@@ -17,6 +19,7 @@ namespace {
 epicsEvent& released = *new epicsEvent;
 epicsEvent& blocking = *new epicsEvent;
 double awaited = 0;
+std::atomic<bool> dawdles{false};
 
 void say(const char* text) {
     std::puts(text);
@@ -55,6 +58,17 @@ void subscribe(char** words) {
     });
 }
 
+void dawdle(char** words) {
+    dawdles = true;
+    for (int channel = 0; channel < std::stoi(words[1]); ++channel) {
+        const std::string parameter = "daq:ai" + std::to_string(channel);
+        (new asynFloat64Client(words[0], 0, parameter.c_str()))->registerInterruptUser([](void*, asynUser*, double) {
+            if (dawdles && released.wait(0.03))
+                dawdles = false;
+        });
+    }
+}
+
 void other(const iocshArgBuf* arguments) {
     static epicsCallback ping{[](epicsCallback*) { say("pong"); }, priorityLow, nullptr, nullptr};
     char** const words = arguments[0].aval.av + 1;
@@ -71,6 +85,8 @@ void other(const iocshArgBuf* arguments) {
         subscribe<stall>(words + 1);
     else if (action == "floodAt")
         subscribe<flood>(words + 1);
+    else if (action == "dawdle")
+        dawdle(words + 1);
 }
 
 [[gnu::constructor]] void offer() {

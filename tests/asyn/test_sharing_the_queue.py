@@ -121,3 +121,20 @@ def test_a_publisher_that_is_held_up_holds_neither_the_queue_nor_the_port(start_
     assert "name=daq:ai0, value=1," in report
     assert "name=daq:ai1, value=0," in report, "asyn's own parameters hold what has been published"
     expect_channels(ioc, 1, 4)
+
+
+def test_a_wide_loops_state_does_not_wait_for_its_signals(start_ioc: StartIoc) -> None:
+    """A slow client makes the signals take a minute, as tens of thousands would."""
+    script = f"dlload {build.built('asyn', 'libotherDriver.so')}\n" + loop("fb", 2000)
+    ioc = start_ioc(script)
+    expect_channels(ioc, 0, 2000)
+    ioc.command("other dawdle fb 2000")
+    disturb(ioc, 1)
+    ioc.wait_for("fb:daq:ai0", 1)
+    ioc.put("fb:Enable", 1)
+    ioc.wait_for("fb:Enable_RBV", 1)
+    disturb(ioc, 2)
+    ioc.wait_for("fb:daq:disturbance_RBV", 2)
+    assert ioc.get("fb:daq:ai1999") == 0
+    ioc.command("other release")
+    expect_channels(ioc, 2, 2000)
