@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from harness import build, copying, service
 from harness.client import MAJOR
 from harness.copying import DRIVEN, SAFE
+from harness.ioc import Ioc
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.realtime
@@ -38,7 +40,7 @@ def test_a_loop_that_requires_real_time_never_drives(start_ioc, board):
 
 
 def test_the_limit_must_have_room_for_captures_and_for_every_loop(start_ioc, board):
-    def room_wanted(nodes="", more=""):
+    def room_wanted(nodes: str = "", more: str = "") -> float:
         ioc = start_ioc(more + copying.script(board, nodes=nodes), wrapper=LOW_LIMIT)
         needed = int(re.findall(r"(\d+) MB are needed", ioc.text("RealtimeWhy"))[0])
         room = needed - megabytes(ioc, "VmSize")
@@ -56,11 +58,11 @@ def test_the_limit_must_have_room_for_captures_and_for_every_loop(start_ioc, boa
     assert room_wanted(more=others) > plain + 20
 
 
-def megabytes(ioc, field):
+def megabytes(ioc: Ioc, field: str) -> float:
     return int(service.status_of(ioc.process.pid, field)) / 1024
 
 
-def client_threads(ioc):
+def client_threads(ioc: Ioc) -> int:
     names = []
     for task in Path(f"/proc/{ioc.process.pid}/task").iterdir():
         with contextlib.suppress(OSError):
@@ -69,7 +71,7 @@ def client_threads(ioc):
 
 
 @contextlib.contextmanager
-def monitors(ioc, program, count):
+def monitors(ioc: Ioc, program: str, count: int) -> Iterator[None]:
     """Each is a process, and so a connection, of its own. With no PATH they start no caRepeater."""
     before = client_threads(ioc)
     command = [build.BASE_BIN / program, ioc.prefix + "State"]
@@ -86,8 +88,9 @@ def monitors(ioc, program, count):
     wait_until(lambda: client_threads(ioc) <= before, "the clients' threads to end")
 
 
-def unlocked_writable_mappings(ioc):
-    mappings = re.findall(r"^(\S+ rw.*)\n(?:.*\n)*?VmFlags:(.*)", Path(f"/proc/{ioc.process.pid}/smaps").read_text(), re.M)
+def unlocked_writable_mappings(ioc: Ioc) -> list[str]:
+    smaps = Path(f"/proc/{ioc.process.pid}/smaps").read_text()
+    mappings = re.findall(r"^(\S+ rw.*)\n(?:.*\n)*?VmFlags:(.*)", smaps, re.MULTILINE)
     return [mapping for mapping, flags in mappings if "lo" not in flags.split()]
 
 

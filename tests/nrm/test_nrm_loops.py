@@ -6,12 +6,14 @@ import os
 import re
 import signal
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from harness import build
 from harness.board import LOAD_TEST_NODES
+from harness.ioc import Ioc
 from harness.shell import get, put, wait_for
 from harness.waiting import wait_until
 from nrm.support import MASTER, SLAVE, client, record
@@ -118,7 +120,7 @@ def test_a_timed_loop_notices_old_and_silent_inputs(station):
 
 
 @contextlib.contextmanager
-def hanging_block(ioc, flag):
+def hanging_block(ioc: Ioc, flag: Path) -> Iterator[None]:
     flag.touch()
     try:
         yield
@@ -127,7 +129,7 @@ def hanging_block(ioc, flag):
 
 
 @contextlib.contextmanager
-def frozen_threads(ioc, flag):
+def frozen_threads(ioc: Ioc, flag: Path) -> Iterator[None]:
     """The loop's thread and all that would take its outputs safe, as when they get no CPU. The station goes on."""
     seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
     libc = ctypes.CDLL(None)
