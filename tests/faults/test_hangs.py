@@ -216,6 +216,17 @@ def test_a_blocked_clear_fault_freezes_nothing(start: Start, board: Board, other
     assert board.trim == 5
 
 
+@pytest.mark.parametrize("ending", ["exit", "signal"])
+def test_an_ending_does_not_wait_for_a_recovery(start: Start, board: Board, other: Board, ending: str) -> None:
+    ioc = start(PATIENT)
+    block_a_recovery(ioc, board, other)
+    if ending == "exit":
+        ioc.send("exit")
+    else:
+        ioc.process.terminate()
+    assert ioc.wait_for_exit() == (0 if ending == "exit" else -signal.SIGTERM)
+
+
 def test_an_ending_does_not_wait_for_a_device_that_blocks_for_good(start: Start, board: Board, other: Board) -> None:
     ioc = start(PATIENT)
     board.hangs_in_write = 1
