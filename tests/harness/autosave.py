@@ -53,14 +53,14 @@ class Site:
         (lines,) = re.findall(r"```\n(set_savefile_path.*?)```", page, re.DOTALL)
         return self._boot(script, f"{before_init}\n{lines}")
 
-    def boot_with(self, script: str, pass0: Mapping[str, Any], pass1: Mapping[str, Any]) -> Ioc:
+    def boot_with(self, script: str, pass0: Mapping[str, Any], pass1: Mapping[str, Any], ending: str = "") -> Ioc:
         """Restores just these values."""
-        ending = "set_savefile_path $(SAVES)\n"
+        commands = "set_savefile_path $(SAVES)\n"
         for number, values in enumerate((pass0, pass1)):
             lines = [f"{self.prefix}{name} {_as_saved(value)}\n" for name, value in values.items()]
             (self.folder / f"pass{number}.sav").write_text(f"# autosave R6.0\n{''.join(lines)}<END>\n")
-            ending += f"set_pass{number}_restoreFile pass{number}.sav\n"
-        return self._boot(script, ending)
+            commands += f"set_pass{number}_restoreFile pass{number}.sav\n"
+        return self._boot(script, commands + ending)
 
     def save(self) -> None:
         assert self._ioc

@@ -1,5 +1,7 @@
 """A restart brings back what the loop really used, and nothing else."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -59,6 +61,12 @@ def test_what_was_used_comes_back_and_is_logged_but_nothing_held_or_refused(site
         "loop fb: ctl:ki is restored as 70; the script has 50",
         "loop fb: ctl:kp is restored as 0.25; the script has 0.5",
     ]
+
+
+def test_a_save_before_the_first_update_finds_the_values_in_use(site):
+    look = "iocBuild\ndbgf $(P)ctl:kp_RBV\ndbgf $(P)ctl:ki_RBV\n# no iocInit"
+    ioc = site.boot_with(PID, {}, {"ctl:kp": 0.25}, ending=look)
+    assert re.findall(r"DBF_DOUBLE: +(\S+)", ioc.output) == ["0.25", "50"]
 
 
 def test_a_start_at_which_the_loop_is_invalid_loses_nothing(site):

@@ -62,24 +62,23 @@ long Setpoint::process() {
 }
 
 void Setpoint::write() {
-    if (followsEntry_) {
+    const double before = pv_.read().value.number;
+    if (followsEntry_)
         shown_ = linked_.value();
-        logIfRestored(shown_);
-    }
     // asyn would take a lock that all of the port's writes share.
     isRefused_ = followsEntry_ && pv_.isUrgent() ? !pv_.write(shown_).empty() : original_->write(&record_) != 0;
+    // A loop reports on its parameters itself, since it takes them as one set.
+    if (followsEntry_ && pv_.isSetting() && getIocState() < iocRunning)
+        logRestored(before);
     if (followsEntry_ && isRefused_)
         showEntry();
     notePut();
 }
 
-/// A loop reports on its parameters itself, since it takes them as one set.
-void Setpoint::logIfRestored(const Value& value) const {
-    if (!pv_.isSetting() || getIocState() >= iocRunning)
-        return;
-    if (const double script = pv_.read().value.number; asSaved(script) != asSaved(value.number))
-        printMessage(std::string(record_.name) + " is restored as " + formatAsSaved(value.number) +
-                     "; the script has " + formatAsSaved(script));
+void Setpoint::logRestored(double script) const {
+    if (asSaved(script) != asSaved(shown_.number))
+        printMessage(std::string(record_.name) + (isRefused_ ? " cannot be" : " is") + " restored as " +
+                     formatAsSaved(shown_.number) + "; the script has " + formatAsSaved(script));
 }
 
 void Setpoint::notePut() {

@@ -60,7 +60,7 @@ private:
 
     long process();
     void write();
-    void logIfRestored(const Value& value) const;
+    void logRestored(double script) const;
     void notePut();
     bool advance(Put& put, const Progress& shown, Nanos now);
     void showEntry();

@@ -63,6 +63,8 @@ void announce(initHookState state) {
         initHookRegister(notePassZero);
     if (state == initHookAfterFinishDevSup)
         restoreUsedValues();
+    if (state == initHookAfterInitialProcess)
+        preloadUsedValues();
     if (state != initHookAfterInitDatabase || restored.empty())
         return;
     for (const LinkedRecord& linked : LinkedRecord::all())

@@ -25,4 +25,10 @@ void restoreUsedValues() {
             linked.pv->restore(linked.value());
 }
 
+void preloadUsedValues() {
+    for (const LinkedRecord& linked : LinkedRecord::all())
+        if (linked.pv->restore && linked.hasInfo("autosaveFields"))
+            linked.load(linked.pv->read());
+}
+
 } // namespace rtloop
