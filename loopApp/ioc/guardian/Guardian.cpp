@@ -207,6 +207,7 @@ void Guardian::launch(const GuardianBrief& brief) {
         process_ = launchGuardian(loop_->name(), memory_.get(), farEnd.get());
     } catch (const std::exception&) {
         isLaunched_.signal();
+        thread_.reset();
         throw;
     }
     farEnd = {};
@@ -235,6 +236,7 @@ void Guardian::keepInTouch() {
             whyUseless = text;
         }
     }
+    hasGone_ = true;
     ledger_->isAtWork = false;
     explainTrip();
     const std::string ending = awaitExit();
@@ -274,6 +276,8 @@ void Guardian::noteShutdown() noexcept {
     // A ramp that was left unfinished shows in the actuators.
     noteOutputs(true);
     ledger_->hasShutDown = true;
+    if (hasGone_)
+        thread_.reset();
 }
 
 } // namespace rtloop

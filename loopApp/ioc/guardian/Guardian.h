@@ -53,6 +53,7 @@ private:
     std::string whyNotShared_;
     pid_t process_ = 0;
     std::unique_ptr<Thread> thread_;
+    std::atomic<bool> hasGone_{false};
     epicsEvent holdsLife_, isLaunched_;
     std::unique_ptr<Event> hasAnswered_;
 };

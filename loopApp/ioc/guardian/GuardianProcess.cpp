@@ -93,6 +93,8 @@ private:
         Nanos passedAt = MonotonicClock::now();
         bool hasActed = false;
         while (!ioc_.awaitEnd(period)) {
+            if (ledger_.isAtWork)
+                noteWhetherAtWork();
             const Nanos now = MonotonicClock::now();
             if (const unsigned seen = ledger_.passes; std::exchange(passes, seen) != seen) {
                 passedAt = now;
@@ -117,6 +119,11 @@ private:
         }
     }
 
+    /// A driver that was given up may still return, and be closed, much later.
+    void noteWhetherAtWork() {
+        ledger_.isAtWork = std::any_of(wards_.begin(), wards_.end(), [](const Ward& ward) { return !ward.isClosed(); });
+    }
+
     bool isHandedBack() const { return !ioc_.hasEnded() && (ledger_.hasResumed || ledger_.passes != passesAtStop_); }
 
     void takeOver(unsigned passes, const std::string& what) {
@@ -131,7 +138,7 @@ private:
         const std::vector<const Charge*> driven = drivenCharges();
         announce(what, driven);
         rescue(driven);
-        ledger_.isAtWork = std::any_of(wards_.begin(), wards_.end(), [](const Ward& ward) { return !ward.isClosed(); });
+        noteWhetherAtWork();
         placeForWatching();
     }
 
