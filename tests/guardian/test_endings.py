@@ -195,7 +195,9 @@ def test_what_a_terminal_would_lose_goes_to_syslog(start_ioc, rack, tmp_path):
 
 def test_relative_paths_and_a_driver_that_the_dead_ioc_had_to_itself(start_ioc, rack, tmp_path):
     text = script(rack.node(options="sharing=refuses")).replace(str(rack.path), rack.path.name)
-    text = text.replace(f"dlload {RACK_LIBRARY}", f"cd {RACK_LIBRARY.parent}\ndlload ./{RACK_LIBRARY.name}\ncd {tmp_path}")
+    text = text.replace(
+        f"dlload {RACK_LIBRARY}", f"cd {RACK_LIBRARY.parent}\ndlload ./{RACK_LIBRARY.name}\ncd {tmp_path}"
+    )
     ioc = start_ioc(f"{text}\ncd {tmp_path}/ioc0")
     rack.expect_driven()
     kill(ioc)
