@@ -51,6 +51,9 @@ def compiler_flags(source: Path) -> list[str]:
     foreign = [build.BASE / "include" / part for part in ("", "os/Linux", "compiler/clang", "compiler/gcc")]
     if asyn := os.environ.get("RTLOOP_ASYN"):
         foreign.append(Path(asyn, "include"))
+    # As in the build. Base's link.h would hide the C library's.
+    if source.is_relative_to("loopApp/core"):
+        foreign = []
     return [
         "-std=c++17" if source.suffix == ".cpp" else "-std=gnu17",
         *("-D_GNU_SOURCE", "-DUSE_TYPED_RSET", "-DUSE_TYPED_DSET", '-DRTLOOP_INSTALL_DIR=""'),

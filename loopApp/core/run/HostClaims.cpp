@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <rtloop/options/Error.h>
+#include <rtloop/pv/Mutex.h>
 
 namespace rtloop::hostClaims {
 namespace {
@@ -22,6 +23,8 @@ constexpr int askLock = 36, tryLock = 37, awaitLock = 38;
 constexpr int slotBits = 23, hashBits = 39;
 constexpr off_t slotBytes = off_t{1} << slotBits;
 
+/// The same file, opened twice, so that guardians inherit only the locks on the second.
+int ownersFile = -1, guardiansFile = -1;
 bool isLeftToTheIoc = false;
 void (*waitNotice)(const std::string&) = nullptr;
 
@@ -46,9 +49,12 @@ int openFile() {
     return file;
 }
 
-int ownersFile() {
-    static const int file = openFile();
-    return file;
+void openFilesOnce() {
+    static Mutex& mutex = *new Mutex;
+    const Lock lock(mutex);
+    for (int* file : {&ownersFile, &guardiansFile})
+        if (*file < 0)
+            *file = openFile();
 }
 
 off_t ownersSlot(const std::string& key) noexcept {
@@ -91,21 +97,21 @@ pid_t lockSlot(int file, off_t slot) {
 } // namespace
 
 int descriptorForGuardians() {
-    static const int file = openFile();
-    return file;
+    openFilesOnce();
+    return guardiansFile;
 }
 
 pid_t take(const std::string& key, const std::string& shown) {
     if (isLeftToTheIoc)
         return 0;
-    const int guardians = descriptorForGuardians();
-    if (const pid_t owner = lockSlot(ownersFile(), ownersSlot(key)))
+    openFilesOnce();
+    if (const pid_t owner = lockSlot(ownersFile, ownersSlot(key)))
         return owner;
-    if (const pid_t ended = lockSlot(guardians, guardiansSlot(key))) {
+    if (const pid_t ended = lockSlot(guardiansFile, guardiansSlot(key))) {
         if (waitNotice)
             waitNotice("waiting for the guardian of process " + std::to_string(ended) + " to finish with " + shown);
         struct flock lock = lockOn(guardiansSlot(key), F_WRLCK);
-        while (fcntl(guardians, awaitLock, &lock) != 0)
+        while (fcntl(guardiansFile, awaitLock, &lock) != 0)
             if (errno != EINTR)
                 refuseFile();
     }
@@ -116,9 +122,9 @@ void release(const std::string& key) noexcept {
     if (isLeftToTheIoc)
         return;
     struct flock lock = lockOn(guardiansSlot(key), F_UNLCK);
-    fcntl(descriptorForGuardians(), tryLock, &lock);
+    fcntl(guardiansFile, tryLock, &lock);
     lock = lockOn(ownersSlot(key), F_UNLCK);
-    fcntl(ownersFile(), tryLock, &lock);
+    fcntl(ownersFile, tryLock, &lock);
 }
 
 std::string belongsTo(pid_t owner) {
