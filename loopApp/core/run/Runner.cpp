@@ -45,7 +45,7 @@ void increment(std::atomic<unsigned>& counter) noexcept {
 }
 
 void Runner::execute(const Tick& tick, Nanos start) noexcept {
-    if (RTLOOP_RARELY((source_ != nullptr) | !markers_.empty())) {
+    if (RTLOOP_RARELY(hasSourceOrMarkers_)) {
         if (source_)
             return runSource(tick, start);
         mark(true);

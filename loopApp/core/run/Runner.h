@@ -96,11 +96,12 @@ private:
     /// Outputs went safe between ticks. The blocks must see a disabled cycle, or they would step back to where they
     /// were.
     bool wentSafeUnseen_ = false;
-    CycleSource* source_ = nullptr;
-    std::vector<Device*> markers_;
+    bool hasSourceOrMarkers_ = false;
     CycleVector<Device*> plan_;
 
     WarmSet warmSet_;
+    CycleSource* source_ = nullptr;
+    std::vector<Device*> markers_;
     Device* trigger_ = nullptr;
     Nanos timeout_;
     std::uint64_t maxMissed_;

@@ -57,10 +57,12 @@ void Runner::layOutPlan() {
             afterCycle_.push_back(&device);
     }
     plan_.assign(devices.begin(), devices.end());
+    hasSourceOrMarkers_ = !markers_.empty();
 }
 
 void Runner::takeCyclesFrom(CycleSource& source) {
     source_ = &source;
+    hasSourceOrMarkers_ = true;
     plan_.clear();
     markers_.clear();
     afterCycle_.clear();
