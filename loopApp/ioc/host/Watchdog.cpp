@@ -16,10 +16,11 @@ Watchdog::Watchdog(Loop& loop, const LoopThread& thread) : loop_(loop) {
             job();
         });
     });
-    thread_ = std::make_unique<Thread>("watch-" + loop.name(), above(2), [this, cpu, &watched = thread.thread()] {
+    const auto body = [this, cpu, &watched = thread.thread()] {
         keepOffCpu(cpu);
         watch(watched);
-    });
+    };
+    thread_ = std::make_unique<Thread>("watch-" + loop.name(), above(2), body, Thread::leanStack);
 }
 
 void Watchdog::watch(const Thread& loopThread) {

@@ -23,10 +23,9 @@ epicsThreadId start(const std::string& name, const epicsThreadOpts& options, EPI
 
 } // namespace
 
-Thread::Thread(const std::string& name, unsigned priority, std::function<void()> body)
+Thread::Thread(const std::string& name, unsigned priority, std::function<void()> body, unsigned stack)
     : body_(std::move(body)),
-      id_(start(
-          name, {priority, epicsThreadStackSmall, 1}, [](void* self) { static_cast<Thread*>(self)->run(); }, this)) {}
+      id_(start(name, {priority, stack, 1}, [](void* self) { static_cast<Thread*>(self)->run(); }, this)) {}
 
 void Thread::run() {
     pthread_getcpuclockid(pthread_self(), &cpuClock_);

@@ -15,8 +15,12 @@ namespace rtloop {
 /// An EPICS thread, so that thread rules and epicsThreadShowAll know it. The destructor joins it.
 class Thread {
 public:
+    /// All of a stack is locked memory. This much serves a thread that runs no driver, block or record.
+    static constexpr unsigned leanStack = 128 * 1024;
+
     /// Throws Error if it cannot be started.
-    Thread(const std::string& name, unsigned priority, std::function<void()> body);
+    Thread(const std::string& name, unsigned priority, std::function<void()> body,
+           unsigned stack = epicsThreadStackSmall);
     ~Thread() { epicsThreadMustJoin(id_); }
     Thread(const Thread&) = delete;
     Thread& operator=(const Thread&) = delete;
