@@ -32,8 +32,21 @@ def start_wrong(start_ioc, rack):
         [SAFE_LINE, "loopAddIo fb second rack file=missing bogus=1"],
         ["loopSet fb daq ao0.safe=$(VALUE=-1)", MISSING_MATRIX],
         [SAFE_LINE, 'loopAddBlock fb c capture "signals=daq.ai0 samples=1e9"'],
+        ["loopAddBlok fb g gain in=daq.ai0", SAFE_LINE],
+        [SAFE_LINE, "loopAddBlock fb g gain in=daq.ai0 gain=$(GAIN)"],
+        [SAFE_LINE, "< missing.cmd"],
     ],
-    ids=["missing file", "before the safe value", "bad wire", "another device", "macro", "refused capture"],
+    ids=[
+        "missing file",
+        "before the safe value",
+        "bad wire",
+        "another device",
+        "macro",
+        "refused capture",
+        "misspelt",
+        "undefined macro",
+        "missing include",
+    ],
 )
 def test_the_output_goes_safe(start_wrong, rack, first, lines):
     ioc = start_wrong(*lines, first=first)
@@ -62,9 +75,10 @@ def test_a_hold_that_the_script_did_not_reach_counts(start_wrong, rack):
     assert list(rack.output[:2]) == [DRIVEN, 2]
 
 
-def test_it_does_not_wait_for_the_end_of_a_shell_that_a_broken_script_leaves_open(start_ioc, rack, tmp_path):
+@pytest.mark.parametrize("mistake", [MISSING_MATRIX, "loopAddBlok fb g gain in=daq.ai0", "loopAddBlock fbb g gain"])
+def test_it_does_not_wait_for_the_end_of_a_shell_that_a_broken_script_leaves_open(start_ioc, rack, tmp_path, mistake):
     rack.output[0] = DRIVEN
-    (tmp_path / "loop.cmd").write_text(f"on error break\n{script(rack.node(), MISSING_MATRIX)}\n")
+    (tmp_path / "loop.cmd").write_text(f"on error break\n{script(rack.node(), mistake)}\n")
     start_ioc(f"< {tmp_path}/loop.cmd", init=False)
     assert rack.output[0] == SAFE
 

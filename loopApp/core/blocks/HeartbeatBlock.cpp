@@ -64,6 +64,7 @@ class HeartbeatBlock final : public Block {
 
 RTLOOP_NODE_TYPE(HeartbeatBlock, "heartbeat",
                  "A square wave for a hardware watchdog. Only the cycles of a running loop make its edges, so it stops "
-                 "at a disable, a fault, a hang, a crash or a kernel panic. A guardian leaves its output alone.");
+                 "at a disable, a fault, a hang, a crash or a kernel panic. Going to the safe value can make one last "
+                 "edge, which safe=hold avoids. A guardian leaves its output alone.");
 
 } // namespace rtloop

@@ -60,7 +60,7 @@ void invalidateForLostLine() {
 
 void watchWhileAnyIsDescribed() {
     if (std::any_of(loops.begin(), loops.end(), isBeingDescribed))
-        watchForLostLines();
+        watchForLostLines(invalidateForLostLine);
     else
         stopWatchingForLostLines();
 }

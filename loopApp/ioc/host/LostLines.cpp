@@ -23,6 +23,7 @@ struct Watch {
     bool isOn = false;
     std::string lost;
     UnendedScripts scripts;
+    void (*onBreak)() = nullptr;
 
     void note(const std::string& description) {
         if (isOn && lost.empty())
@@ -60,28 +61,46 @@ std::string withoutPlace(const std::string& message) {
     return end != message.npos && message.compare(end, 2, ": ") == 0 ? message.substr(end + 2) : message;
 }
 
+/// By "on error break" or "halt": the rest of a file is skipped.
+bool isBreak(const std::string& message) {
+    const std::string complaint = withoutPlace(message);
+    return startsWith(complaint, "iocsh Error: Break") || startsWith(complaint, "iocsh Error: Halt");
+}
+
 bool isRejection(const std::string& message) {
     const std::string complaint = withoutPlace(message);
     if (complaint != message && startsWith(message, "ERROR "))
         return true;
     if (startsWith(complaint, "Command "))
         return complaint.find(" not found") != complaint.npos || complaint.find(" not registered") != complaint.npos;
-    // The last says that the rest of a file was skipped.
-    constexpr const char* starts[] = {"Unbalanced quote",    "Trailing backslash",  "Illegal redirection",
-                                      "Illegal integer '",   "Illegal double '",    "Can't open ",
-                                      "Expecting 'pdbbase'", "pdbbase not present", "iocsh Error: Break"};
+    constexpr const char* starts[] = {"Unbalanced quote",    "Trailing backslash", "Illegal redirection",
+                                      "Illegal integer '",   "Illegal double '",   "Can't open ",
+                                      "Expecting 'pdbbase'", "pdbbase not present"};
     return std::any_of(std::begin(starts), std::end(starts),
                        [&](const char* start) { return startsWith(complaint, start); });
 }
 
+void readError(const std::string& line);
+const ShellTap errors(ShellTap::Stream::Error, readError);
+
 void readError(const std::string& line) {
     const std::string message = plain(line);
-    const Lock lock(watch.mutex);
-    if (isRejection(message))
-        watch.note(startsWith(message, "ERROR ") ? message.substr(6) : message);
+    const bool breaks = isBreak(message);
+    // macLib may have logged the cause.
+    if (breaks)
+        errlogFlush();
+    {
+        const Lock lock(watch.mutex);
+        if (breaks || isRejection(message))
+            watch.note(startsWith(message, "ERROR ") ? message.substr(6) : message);
+        if (!breaks || !watch.isOn)
+            return;
+    }
+    // The stream is in the middle of a write, and a driver may print.
+    errors.remove();
+    watch.onBreak();
+    errors.insert();
 }
-
-const ShellTap errors(ShellTap::Stream::Error, readError);
 
 /// The file of "< FILE" or "iocshLoad FILE", or empty.
 std::string includedBy(const std::string& line) {
@@ -147,7 +166,8 @@ bool setWatching(bool on) {
 
 } // namespace
 
-void watchForLostLines() {
+void watchForLostLines(void (*onBreak)()) {
+    watch.onBreak = onBreak;
     // What was logged before is no concern of this description.
     errlogFlush();
     if (!setWatching(true))

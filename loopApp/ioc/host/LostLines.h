@@ -6,8 +6,9 @@
 
 namespace rtloop {
 
-/// In the shell's thread. Call it again after each command that continues a description.
-void watchForLostLines();
+/// In the shell's thread. Call it again after each command that continues a description. `onBreak` is called in that
+/// thread when iocsh gives up a script, since no further command may come.
+void watchForLostLines(void (*onBreak)());
 void stopWatchingForLostLines();
 
 /// What is known of the first line that was lost since the last call. Empty if none was.
