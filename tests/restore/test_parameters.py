@@ -1,6 +1,7 @@
 """Live parameters over Channel Access: from the script, from autosave, and from clients."""
 
 import math
+import time
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_script_values_survive_and_bad_writes_leave_them(boot):
         ("s:array", [1, math.nan, 3], "s:array"),
     ]:
         ioc.put(name, value)
-        assert ioc.severity(name) == INVALID
+        assert (ioc.severity(name), ioc.label(f"{name}.STAT")) == (INVALID, "WRITE")
         assert reason in ioc.text("LastError")
         assert np.array_equal(ioc.get(name), ioc.get(f"{name}_RBV"))
     ioc.put("s:count", 9)
@@ -84,11 +85,37 @@ def test_hold_collects_until_apply_and_says_so(boot):
 
     ioc.put("Apply", 1)
     assert (ioc.get("Pending"), ioc.get("s:low_RBV"), list(ioc.get("s:array_RBV"))) == (0, 10, [1, 2, 3])
-    assert {ioc.severity(name) for name in ("Pending", "Apply", "s:low", "s:array", "s:high")} == {NO_ALARM}
+    assert {ioc.severity(name) for name in ("Pending", "Hold", "Apply", "s:low", "s:array", "s:high")} == {NO_ALARM}
     settles_on(ioc, [0.25, 10, 20, 4, 1, 1, 7, 3])
     ioc.put("s:count", 1)
     ioc.put("Hold", 0)
     assert (ioc.get("s:count_RBV"), ioc.severity("Hold")) == (1, NO_ALARM)
+
+
+def test_the_end_of_hold_ends_the_alarm_of_a_refused_apply(boot):
+    ioc = boot()
+    for name, value in (("Hold", 1), ("s:low", 10), ("Apply", 1), ("s:high", 20), ("Hold", 1)):
+        ioc.put(name, value)
+    assert ioc.severity("Apply") == INVALID
+    ioc.put("Hold", 0)
+    assert ioc.severity("Apply") == NO_ALARM
+
+
+def test_commands_start_with_a_time_and_no_alarm(boot):
+    ioc = boot()
+    ioc.wait_for("Cycles", lambda count: count > 0)
+    for name in ("Enable", "Hold", "Apply", "ClearFault"):
+        assert ioc.label(f"{name}.STAT") == "NO_ALARM", name
+        assert ioc.read(name).timestamp[0] > time.time() - 3600, name
+
+
+def test_the_alarm_of_a_refused_enable_ends_with_the_fault(boot):
+    ioc = boot(pass1={"s:low": 10})
+    ioc.put("Enable", 1)
+    ioc.put("s:count", 1)
+    assert (ioc.label("State"), ioc.severity("Enable")) == ("Fault", INVALID)
+    ioc.put("ClearFault", 1)
+    assert (ioc.label("State"), ioc.get("Enable"), ioc.severity("Enable")) == ("Disabled", 0, NO_ALARM)
 
 
 @pytest.mark.parametrize(

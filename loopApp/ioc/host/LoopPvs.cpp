@@ -31,13 +31,13 @@ LoopPvs::LoopPvs(PvTable& table)
       recentWindow_(table.addSetting("Recent:Window", Spec::number(5).unit("s").range(0.1, 3600))),
       enable_(table.addCommand("Enable", Type::Int32, {[this](const Value& value) { return enable(value); }, true})),
       hold_(table.addCommand("Hold", Type::Int32, {[this](const Value& value) { return hold(value); }})),
+      apply_(table.addCommand("Apply", Type::Int32, {[this](const Value& value) { return apply(value); }})),
       clearFault_(table.addCommand("ClearFault", Type::Int32,
                                    {[this](const Value& value) { return clearFault(value); }, true})),
       tick_(table.add("Tick", Type::Int64)), profile_(table) {
     enable_.set(0.0);
     hold_.set(0.0);
-    const auto apply = [this](const Value& value) { return value.number != 0 ? loop().parameters().apply() : 0; };
-    table.addCommand("Apply", Type::Int32, {apply}).set(0.0);
+    apply_.set(0.0);
     clearFault_.set(0.0);
     clearFault_.staysUnderWay = [this] { return loop_ && loop_->supervisor().isRecovering(); };
     table.addButton("Reset", [this] {
@@ -68,15 +68,46 @@ Loop& LoopPvs::loop() {
 std::uint64_t LoopPvs::enable(const Value& value) {
     Spec::flag().check(value);
     const Lock lock(enableMutex_);
-    loop().supervisor().setEnabled(value.flag());
+    try {
+        loop().supervisor().setEnabled(value.flag());
+    } catch (const Error&) {
+        isEnableRefused_ = loop().gate().faulted();
+        if (isEnableRefused_)
+            enable_.set(0.0, Severity::Invalid);
+        throw;
+    }
+    isEnableRefused_ = false;
     enable_.set(value);
     return 0;
 }
 
 std::uint64_t LoopPvs::hold(const Value& value) {
-    const std::uint64_t generation = loop().parameters().setHold(value.flag());
+    const Lock lock(holdMutex_);
+    const auto set = [&] { return loop().parameters().setHold(value.flag()); };
+    const std::uint64_t generation = value.flag() ? set() : giveHeldSet(hold_, set);
     hold_.set(value);
     return generation;
+}
+
+std::uint64_t LoopPvs::apply(const Value& value) {
+    const Lock lock(holdMutex_);
+    if (value.number != 0)
+        return giveHeldSet(apply_, [this] { return loop().parameters().apply(); });
+    apply_.set(0.0);
+    return 0;
+}
+
+/// Whichever of Hold and Apply was refused is in alarm until either has given the set to the loop.
+std::uint64_t LoopPvs::giveHeldSet(Pv& asker, const std::function<std::uint64_t()>& give) {
+    try {
+        const std::uint64_t generation = give();
+        hold_.set(hold_.read().value);
+        apply_.set(0.0);
+        return generation;
+    } catch (const std::exception&) {
+        asker.set(asker.read().value, Severity::Invalid);
+        throw;
+    }
 }
 
 std::uint64_t LoopPvs::clearFault(const Value& value) {
@@ -119,7 +150,7 @@ void LoopPvs::showInvalid(const std::string& reason) {
 void LoopPvs::showState(State state, const std::string& fault) {
     state_.set(static_cast<double>(state), severityOf(state));
     fault_.setText(fault, severityOf(state));
-    enable_.set(state == State::Running ? 1 : 0);
+    enable_.set(state == State::Running ? 1 : 0, isEnableRefused_ ? Severity::Invalid : Severity::None);
     enableReadback_.set(state == State::Running ? 1 : 0);
 }
 
@@ -132,6 +163,7 @@ void LoopPvs::showRealtime(const std::string& whyNot) {
 Supervisor::Status LoopPvs::publishState() {
     const Lock lock(enableMutex_);
     Supervisor::Status status = loop().supervisor().status();
+    isEnableRefused_ = isEnableRefused_ && loop().gate().faulted();
     showState(status.state, status.fault);
     return status;
 }

@@ -28,6 +28,8 @@ private:
     Loop& loop();
     std::uint64_t enable(const Value& value);
     std::uint64_t hold(const Value& value);
+    std::uint64_t apply(const Value& value);
+    std::uint64_t giveHeldSet(Pv& asker, const std::function<std::uint64_t()>& give);
     std::uint64_t clearFault(const Value& value);
     Supervisor::Status publishState();
     void showState(State state, const std::string& fault);
@@ -36,7 +38,7 @@ private:
     Pv &state_, &fault_, &enableReadback_, &realtime_, &realtimeWhy_;
     Pv &rate_, &cycles_, &missed_, &pending_, &margin_;
     Pv &recentMax_, &recentOver_, &recentMissed_, &recentWindow_;
-    Pv &enable_, &hold_, &clearFault_;
+    Pv &enable_, &hold_, &apply_, &clearFault_;
     Pv& tick_;
     ProfilePvs profile_;
     std::deque<MeasurePvs> measures_;
@@ -45,6 +47,10 @@ private:
     Loop* loop_ = nullptr;
     /// So that a state which was read before a write to Enable is not shown after it.
     Mutex enableMutex_;
+    /// Enable is in alarm for as long as the fault that refused it lasts.
+    bool isEnableRefused_ = false;
+    /// Hold and Apply each end the other's alarm.
+    Mutex holdMutex_;
     Mutex statisticsMutex_;
     std::unique_ptr<Statistics> statistics_;
 };

@@ -102,6 +102,9 @@ void Setpoint::showEntry() {
 
 void Setpoint::raiseAlarm() {
     severityShown_ = pv_.read().severity;
+    // The record has raised UDF for a NaN that it no longer holds, and the first alarm of a severity would stay.
+    if (isRefused_ && record_.nsta == UDF_ALARM && !record_.udf)
+        record_.nsev = NO_ALARM;
     if (isRefused_ || severityShown_ == Severity::Invalid)
         recGblSetSevrMsg(&record_, WRITE_ALARM, INVALID_ALARM, "Refused: see LastError");
     else if (isLate_)
@@ -123,7 +126,12 @@ void Setpoint::follow() {
     const bool differs = followsEntry_ && !(reading.value == shown_);
     if (differs)
         showEntry();
-    if (differs || reading.severity != severityShown_)
+    // Its owner says that the cause of the refusal has gone.
+    if (severityShown_ == Severity::Invalid && reading.severity != Severity::Invalid)
+        isRefused_ = false;
+    // One such as Enable has no PINI, and would have no time and the status UDF until its first put.
+    const bool isUnprocessed = followsEntry_ && record_.stat == UDF_ALARM;
+    if (differs || isUnprocessed || reading.severity != severityShown_)
         refresh();
 }
 
