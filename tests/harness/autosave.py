@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +40,19 @@ class Site:
         self.prefix = f"SAVE{next(_serial)}:"
         self._ioc: Ioc | None = None
 
-    def _boot(self, script: str, ending: str) -> Ioc:
+    def _boot(self, script: str, ending: str, wrapper: Sequence[str] = ()) -> Ioc:
         if self._ioc:
             self._ioc.close()
         script = f'{_load()}{textwrap.dedent(script)}\nloopLoadRecords("fb", "$(P)")\n{ending}'
-        self._ioc = self._start_ioc(script, prefix=self.prefix, environment={"SAVES": str(self.folder)})
+        environment = {"SAVES": str(self.folder)}
+        self._ioc = self._start_ioc(script, prefix=self.prefix, environment=environment, wrapper=wrapper)
         return self._ioc
 
-    def boot(self, script: str, before_init: str = "") -> Ioc:
+    def boot(self, script: str, before_init: str = "", wrapper: Sequence[str] = ()) -> Ioc:
         """Ends the IOC that runs, and starts one with the lines of the manual's page."""
         page = (build.TOP / "docs/how-to/set-up-autosave.md").read_text()
         (lines,) = re.findall(r"```\n(set_savefile_path.*?)```", page, re.DOTALL)
-        return self._boot(script, f"{before_init}\n{lines}")
+        return self._boot(script, f"{before_init}\n{lines}", wrapper)
 
     def boot_with(self, script: str, pass0: Mapping[str, Any], pass1: Mapping[str, Any], ending: str = "") -> Ioc:
         """Restores just these values."""
@@ -61,6 +62,12 @@ class Site:
             (self.folder / f"pass{number}.sav").write_text(f"# autosave R6.0\n{''.join(lines)}<END>\n")
             commands += f"set_pass{number}_restoreFile pass{number}.sav\n"
         return self._boot(script, commands + ending)
+
+    def save_elsewhere(self) -> None:
+        """For an IOC that must leave the site's files alone: returns once autosave has written others."""
+        assert self._ioc
+        self._ioc.command("manual_save info_settings.req")
+        wait_until(lambda: any(self.folder.glob("*/saves-not-restored/*.sav")), "autosave to write elsewhere")
 
     def save(self) -> None:
         assert self._ioc

@@ -144,6 +144,9 @@ void add(const char* name) {
     add<listTaggedFields>("makeAutosaveFiles");
     add<ignore>("create_monitor_set");
     add<save>("manual_save");
+    static int backups = 0;
+    static const iocshVarDef variables[] = {{"save_restoreNumSeqFiles", iocshArgInt, &backups}, {}};
+    iocshRegisterVariable(variables);
     return initHookRegister(restoreAll);
 }();
 

@@ -1,5 +1,6 @@
 """A restart brings back what the loop really used, and nothing else."""
 
+import os
 import re
 
 import numpy as np
@@ -16,6 +17,8 @@ loopAddBlock fb ctl pid "in=lp.out setpoint=1 kp=0.5 ki=50"
 """
 # Its first 199 characters are an expression too, with another value.
 LONG_SUM = "+".join(["A"] * 120)
+DROP_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+NO_PRIORITY = ["prlimit", "--rtprio=0", *DROP_CAPABILITIES]
 
 
 @pytest.fixture
@@ -69,7 +72,17 @@ def test_a_save_before_the_first_update_finds_the_values_in_use(site):
     assert re.findall(r"DBF_DOUBLE: +(\S+)", ioc.output) == ["0.25", "50"]
 
 
-def test_a_start_at_which_the_loop_is_invalid_loses_nothing(site):
+@pytest.mark.parametrize(
+    ("mistake", "before_init"),
+    [
+        (("", ""), "loopSet fb ctl kd=1"),
+        (("ki=50", "ki=$(UNDEFINED)"), ""),
+        (("rate=1kHz", "rate=$(UNDEFINED)"), ""),
+        (("rate=1kHz", "rate=1kHz realtime=required"), ""),
+    ],
+    ids=["with its records", "without them", "never created", "as it starts"],
+)
+def test_a_start_at_which_the_loop_is_invalid_loses_nothing(site, mistake, before_init):
     script = f'{PID}loopAddBlock fb law calc "expr=A a=1"\nloopAddBlock fb fir fir "in=1 taps=[1,2]"'
     ioc = site.boot(script)
     ioc.put("ctl:kp", 0.25)
@@ -77,13 +90,19 @@ def test_a_start_at_which_the_loop_is_invalid_loses_nothing(site):
     ioc.put("law:expr.VAL$", LONG_SUM.encode())
     ioc.put("fir:taps", [1 / 3, 2 / 3])
     site.save()
-    ioc = site.boot(script, before_init="loopSet fb ctl kd=1")
-    ioc.put("ctl:ki", 99)
-    assert (ioc.label("State"), ioc.severity("ctl:ki")) == ("Invalid", INVALID)
+    ioc = site.boot(script.replace(*mistake), before_init, wrapper=NO_PRIORITY)
+    site.save_elsewhere()
+    assert "so autosave's files stay as they are" in ioc.output
 
-    ioc = restart(site, script)
+    ioc = site.boot(script)
     assert_uses(ioc, {"ctl:kp": 0.25, "ctl:mode": 1, "ctl:ki": 50, "fir:taps": [1 / 3, 2 / 3]})
     assert ioc.text("law:expr_RBV") == LONG_SUM
+
+
+def test_an_invalid_loop_refuses_writes_to_its_parameters(site):
+    ioc = site.boot(PID, before_init="loopSet fb ctl kd=1")
+    ioc.put("ctl:ki", 99)
+    assert (ioc.label("State"), ioc.severity("ctl:ki")) == ("Invalid", INVALID)
 
 
 def guarded(interlock, permit="threshold=5 maxLoss=1 maxSkipped=2"):
@@ -95,11 +114,31 @@ def guarded(interlock, permit="threshold=5 maxLoss=1 maxSkipped=2"):
 
 
 def test_a_script_that_was_tightened_wins(site):
-    site.boot(guarded("high=7"))
+    site.boot(guarded("high=8")).put("ilk:high", 7)
     ioc = restart(site, guarded("high=4", "threshold=3 maxLoss=1 maxSkipped=2"))
     assert_uses(ioc, {"ilk:high": 4, "beam:threshold": 3})
     assert ioc.label("State") == "Disabled"
     assert "ilk:high keeps the script's 4, and is not restored as 7: it would be looser" in ioc.output
+
+
+def test_what_no_client_has_changed_follows_the_script(site):
+    def script(high, low, taps):
+        return guarded(f"high={high} low={low}") + f'loopAddBlock fb fir fir "in=1 taps={taps}"'
+
+    ioc = site.boot(script(1 / 3, -4, [1 / 3, 2]))
+    ioc.put("ilk:low", -3)
+    restart(site, script(1 / 3, -4, [1 / 3, 2]))
+    for high, taps in ((8, [2 / 3, 5]), (9, [1, 2])):
+        ioc = restart(site, script(high, -high, taps))
+        assert_uses(ioc, {"ilk:high": high, "ilk:low": -3, "fir:taps": taps})
+        assert ioc.output.count(" restored as ") == 1
+
+
+def test_a_driven_manual_value_does_not_follow_the_script(site):
+    ioc = site.boot(PID + 'loopSet fb ctl "mode=manual manual=2"')
+    ioc.put("Enable", 1)
+    ioc.wait_for("ctl:manual:Driven", 1)
+    assert_uses(restart(site, PID + 'loopSet fb ctl "mode=manual manual=8"'), {"ctl:manual": 2})
 
 
 GUARDS = {"ilk:low": [-1, -2, -3, -4], "ilk:high": 7, "ilk:arm": 1, "ilk:persistence": 5, "ilk:first": 1}
@@ -161,6 +200,22 @@ def test_a_manual_value_comes_back_only_if_it_was_driven(site):
     ioc.put("Enable", 0)
     ioc.put("ctl:manual", 8)
     assert_uses(restart(site, PID), {"ctl:manual": 0})
+
+
+def test_a_manual_value_does_not_come_back_after_a_trip(site):
+    script = f'{PID}loopAddBlock fb ilk interlock "in=daq.ai0 high=9"'
+    ioc = site.boot(script)
+    for name, value in {"Enable": 1, "ctl:mode": 1, "ctl:manual": 3}.items():
+        ioc.put(name, value)
+    ioc.wait_for("ctl:manual:Driven", 1)
+    ioc.put("ilk:high", 2)
+    ioc.wait_for_text("Fault", "ilk")
+    ioc.wait_for("ctl:manual:Driven", 0)
+
+    ioc = restart(site, script)
+    ioc.put("Enable", 1)
+    run_for(ioc, 200)
+    assert (ioc.label("State"), ioc.get("ctl:mode_RBV"), ioc.get("daq:ao0")) == ("Running", 1, 0)
 
 
 def test_a_restored_mode_does_not_drive_the_manual_value_of_the_script(site):

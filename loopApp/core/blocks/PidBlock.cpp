@@ -260,8 +260,9 @@ class PidBlock final : public Block, public ManuallyDriven {
             allObey &= channel.obeysManual;
             anyDrives |= channel.duty == Duty::Manual;
         }
-        if (!allObey || anyDrives)
-            isManualDriven_.store(allObey, std::memory_order_relaxed);
+        // Clearing a fault makes the output hold, and so must a restart in its place.
+        if (const bool wouldDrive = allObey && !loopHasFaulted(); !wouldDrive || anyDrives)
+            isManualDriven_.store(wouldDrive, std::memory_order_relaxed);
     }
 
     void parametersChanged() noexcept override {
@@ -270,7 +271,10 @@ class PidBlock final : public Block, public ManuallyDriven {
     }
 
     const Parameter* manualValue() const override { return manualSpec_->parameter; }
-    bool isManualDriven() const noexcept override { return isManualDriven_.load(std::memory_order_relaxed); }
+    /// A loop that hangs has a fault, and no cycle to note it.
+    bool isManualDriven() const noexcept override {
+        return isManualDriven_.load(std::memory_order_relaxed) && !loopHasFaulted();
+    }
 
     void restoreManual(bool wasDriven, const Values& script, const Values& restored) override {
         const Parameter& manual = *manualSpec_->parameter;

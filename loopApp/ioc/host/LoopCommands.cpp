@@ -5,6 +5,7 @@
 #include "Loops.h"
 #include "NodeHelp.h"
 #include "RecordLoader.h"
+#include "SaveBar.h"
 
 #include <epicsExport.h>
 
@@ -16,6 +17,7 @@ void print(const std::string& text) {
 }
 
 void addNode(NodeKind kind, const Arguments& arguments) {
+    expectALoop();
     configureLoop(arguments[0], [&](HostedLoop& loop) {
         arguments.require(3);
         loop.addNode(kind, arguments[1], arguments[2], arguments[3]);
@@ -113,6 +115,7 @@ void rtloopRegister() {
     registerCommand<report>();
     registerCommand<help>();
     installLoopHooks();
+    installSaveBar();
 }
 
 } // namespace

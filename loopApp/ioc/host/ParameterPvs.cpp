@@ -56,7 +56,7 @@ PvTable::Macros macrosFor(const std::string& name, const ParameterSpec& paramete
 
 } // namespace
 
-ParameterPvs::ParameterPvs(PvTable& table, Loop& loop) : table_(table), loop_(loop) {
+ParameterPvs::ParameterPvs(PvTable& table, Loop& loop) : table_(table), loop_(loop), scriptValues_(table, loop) {
     loop.parameters().report([this](const ParameterStore::Setpoint& setpoint) { showSetpoint(setpoint); },
                              [&loop](const std::string& line) { printMessage("loop " + loop.name() + ": " + line); });
 }
@@ -68,8 +68,10 @@ void ParameterPvs::add(std::size_t node, const ParameterSpec& parameter) {
     const std::size_t index = parameter.parameter->index();
     ParameterStore& store = loop_.parameters();
     const RecordKind record = recordFor(parameter.spec.type());
-    const auto write = [&store, node, index](const Value& value) {
-        if (getIocState() >= iocRunning && store.isRestoring())
+    const auto write = [this, &store, node, index](const Value& value) {
+        if (getIocState() < iocRunning) // the first processing, by when all that was saved is known
+            store.restore(node, index, [&](Saved& saved) { scriptValues_.follow(node, index, saved); });
+        else if (store.isRestoring())
             throw Error("the loop has not started");
         return store.write(node, index, value);
     };

@@ -2,6 +2,7 @@
 
 #include "Loop.h"
 #include "RestoreRules.h"
+#include "ScriptValues.h"
 
 namespace rtloop {
 
@@ -36,6 +37,7 @@ private:
 
     PvTable& table_;
     Loop& loop_;
+    ScriptValues scriptValues_;
     /// By node and parameter.
     std::map<std::pair<std::size_t, std::size_t>, Entries> entries_;
     std::vector<Manual> manuals_;
