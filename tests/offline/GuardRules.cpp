@@ -176,6 +176,7 @@ private:
             trial_.draft.add("generator", "amplitude=7" + std::string(isPulse ? " duration=30ms" : ""));
         const std::string pid = trial_.draft.add("pid", "in=" + chain_.signal + " ki=50 manual=2 fade=0");
         const std::string clock = trial_.draft.add("calc", "expr=TIME+1000*ENABLED");
+        const std::string heartbeat = trial_.draft.add("heartbeat", "") + ".out";
         start(pid + ".out");
         run(1, 1);
         std::int64_t endsAt = 0;
@@ -193,7 +194,10 @@ private:
                 loop_->write(generator, "start", 1);
                 isDue = hasStarted_ = true;
             }
+            const double level = *loop_->signal(heartbeat);
             loop_->cycle(event == 4 ? 10 : 0);
+            if (*loop_->signal(heartbeat) != (loop_->enabled ? 1 - level : 0))
+                throw Broken{6, "the heartbeat does not follow Enable"};
             const auto tick = static_cast<std::int64_t>(loop_->last().tick);
             hasStarted_ |= loop_->enabled;
             endsAt = !loop_->enabled ? 0 : std::exchange(isDue, false) ? tick + duration : endsAt;
