@@ -1,7 +1,6 @@
 #include "mcoreMemory.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -18,6 +17,8 @@
 #include <epicsMutex.h>
 #include <epicsThread.h>
 
+#include "mcoreExpectedMemory.h"
+
 namespace mcore {
 namespace {
 
@@ -31,8 +32,6 @@ constexpr std::uint64_t megabyte = 1024 * kilobyte;
     mallopt(M_ARENA_MAX, 1);
 }
 #endif
-
-std::atomic<std::uint64_t> expectedBytes{0};
 
 struct ProcessStatus {
     std::uint64_t mappedBytes = 0;
@@ -57,7 +56,7 @@ std::string whyLimitIsTooLow() {
     // Once future memory is locked, whatever passes the limit fails, such as the buffers for a new CA client.
     constexpr std::uint64_t roomToGrow = 256 * megabyte;
     const ProcessStatus status = readProcessStatus();
-    const std::uint64_t needed = status.mappedBytes + expectedBytes + roomToGrow;
+    const std::uint64_t needed = status.mappedBytes + ExpectedMemory::total() + roomToGrow;
     rlimit limit{};
     getrlimit(RLIMIT_MEMLOCK, &limit);
     if (status.mayLockAnything || limit.rlim_cur == RLIM_INFINITY || limit.rlim_cur >= needed)
@@ -153,14 +152,6 @@ void keepClientStacksUnlocked() {
         } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the stack then just stays locked
         }
     });
-}
-
-ExpectedMemory::ExpectedMemory(std::uint64_t bytes) : bytes_(bytes) {
-    expectedBytes += bytes_;
-}
-
-ExpectedMemory::~ExpectedMemory() {
-    expectedBytes -= bytes_;
 }
 
 } // namespace mcore

@@ -1,7 +1,6 @@
 // Locking the process's memory, in a way that does not grow with the host's cores or with clients' threads.
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 namespace mcore {
@@ -14,17 +13,5 @@ bool memoryIsLocked();
 
 /// Call it once, before iocInit. It holds whoever locks the memory, Base included.
 void keepClientStacksUnlocked();
-
-/// Memory that its owner may allocate later. While this lives, lockMemory() wants room for it.
-class ExpectedMemory {
-public:
-    explicit ExpectedMemory(std::uint64_t bytes);
-    ~ExpectedMemory();
-    ExpectedMemory(const ExpectedMemory&) = delete;
-    ExpectedMemory& operator=(const ExpectedMemory&) = delete;
-
-private:
-    std::uint64_t bytes_;
-};
 
 } // namespace mcore

@@ -88,7 +88,10 @@ private:
         if (flaw_ == Flaw::ForgetsState)
             node_->state.pop_back();
     }
-    void fitIn(const Surroundings& graph, Setup& setup) override { block_->fitIn(graph, setup); }
+    void fitIn(const Surroundings& graph, Setup& setup) override {
+        static_cast<Node&>(*block_) = *this; // its name and the loop's gate
+        block_->fitIn(graph, setup);
+    }
     void step(const Cycle& cycle) override {
         Cycle told = cycle;
         told.cappedDt = flaw_ == Flaw::UncappedStep ? cycle.dt : cycle.cappedDt;

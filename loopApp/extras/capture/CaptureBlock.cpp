@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <utility>
 
-#include <mcoreMemory.h>
+#include <mcoreExpectedMemory.h>
 
 #include <rtloop/options/Numbers.h>
 

@@ -1,5 +1,6 @@
 #include "RealtimeCheck.h"
 
+#include <mcoreExpectedMemory.h>
 #include <mcoreHost.h>
 #include <mcoreMemory.h>
 

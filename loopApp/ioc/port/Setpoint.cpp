@@ -102,8 +102,8 @@ void Setpoint::showEntry() {
 
 void Setpoint::raiseAlarm() {
     severityShown_ = pv_.read().severity;
-    // The record has raised UDF for a NaN that it no longer holds, and the first alarm of a severity would stay.
-    if (isRefused_ && record_.nsta == UDF_ALARM && !record_.udf)
+    // The first alarm of a severity would stay: UDF for a NaN that it no longer holds, or asyn's READ for an array.
+    if (isRefused_)
         record_.nsev = NO_ALARM;
     if (isRefused_ || severityShown_ == Severity::Invalid)
         recGblSetSevrMsg(&record_, WRITE_ALARM, INVALID_ALARM, "Refused: see LastError");
