@@ -3,7 +3,7 @@
 namespace rtloop {
 namespace {
 
-constexpr std::size_t none = SIZE_MAX;
+constexpr std::size_t nowhere = SIZE_MAX;
 
 bool holds(const Output& output, std::size_t offset) noexcept {
     return offset >= output.offset() && offset < output.offset() + output.size();
@@ -34,7 +34,7 @@ std::size_t badSourceOf(const Place& place, Relations& relations, const SignalSt
             if (!std::isfinite(in[index]))
                 return in.offset(index);
     }
-    return none;
+    return nowhere;
 }
 
 } // namespace
@@ -45,7 +45,7 @@ Place traceNan(const NodeEntries& nodes, Relations& relations, const SignalStore
     // A ring through a delay has no beginning.
     for (std::size_t steps = 0; steps < nodes.size() && place.node && place.node->block(); ++steps) {
         const std::size_t source = badSourceOf(place, relations, store);
-        const Place before = source == none ? Place{} : placeOf(nodes, source, node);
+        const Place before = source == nowhere ? Place{} : placeOf(nodes, source, node);
         if (!before.node)
             break;
         place = before;
