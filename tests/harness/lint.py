@@ -69,6 +69,8 @@ def compiler_flags(source: Path) -> list[str]:
 
 def can_parse(source: Path) -> bool:
     text = source.read_text()
+    headers = [source.with_name(name) for name in re.findall(r'#include "(\w+\.h)"', text)]
+    text += "".join(header.read_text() for header in headers if header.exists())
     lacks_asyn = "#include <asyn" in text and not os.environ.get("RTLOOP_ASYN")
     lacks_comedi = "omedi" in str(source) and not Path("/usr/include/comedilib.h").exists()
     if lacks_asyn or lacks_comedi:
