@@ -94,7 +94,7 @@ def test_every_earlier_file_survives_and_no_scrap_is_left(disk, start_ioc, tmp_p
         "figures.csv": ["report", histogram, "--no-html", "--csv", "figures.csv"],
         "latency.png": ["plot", ioc.prefix],
         "load.db": ["load", "--database", "load.db"],
-        "pydm/loop.ui": ["screens", ".", "--force", "--only", "pydm"],
+        "pydm/loop.ui": ["screens", ".", "--only", "pydm"],
         "capture.csv": ["capture", ioc.prefix, "-o", "capture.csv"],
     }
     (disk.folder / "pydm").mkdir()
@@ -102,7 +102,7 @@ def test_every_earlier_file_survives_and_no_scrap_is_left(disk, start_ioc, tmp_p
         (disk.folder / name).write_text("# 1 records for `rtloop load`, or any other earlier file\n")
     disk.fill()
     before = disk.contents()
-    for name, command in [(name, disk.start(*arguments)) for name, arguments in commands.items()]:
+    for name, command in [(name, disk.start(*arguments, "--force")) for name, arguments in commands.items()]:
         assert re.search(f"cannot write {Path(name).parts[0]}.*: {FULL}", finish(command, 2))
     assert disk.contents() == before
 
@@ -143,7 +143,7 @@ def test_saving_keeps_links_permissions_and_pipes(tmp_path):
     real.write_text("old")
     real.chmod(0o600)
     link.symlink_to(real)
-    replace_file(link, "new")
+    replace_file(link, "new", force=True)
     assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (True, "new", 0o600)
 
     os.mkfifo(pipe)

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -78,14 +79,14 @@ class Shell:
             words += ["--root", str(self._host.root)]
         if name == "tune":
             words += ["--state", str(self.folder / "tune.json")]
-        options = cli.build_parser().parse_args(words)
+        options = SimpleNamespace(**cli.subcommand(name).make_context(name, words[1:]).params)
         status = self._apart(line, words) if getattr(options, "prefix", None) and name != "tune" else self._here(words)
         assert status == (cli.INTERRUPTED if "--follow" in words else 0) or (status == 1 and name in JUDGES), status
         if name == "campaign":
             # tests/tools runs real campaigns. Here the file and the flags are checked, and a sample is the result.
             shutil.copy(SAMPLES / "results-1.json", options.output or Path(options.file).with_suffix(".json").name)
         named = [getattr(options, key, None) for key in ("output", "plot", "csv", "database")]
-        for path in (path for each in named if each for path in (each if isinstance(each, list) else [each])):
+        for path in (path for each in named if each for path in (each if isinstance(each, tuple) else [each])):
             assert matches(re.sub(r"\{\w+\}", "*", str(path))), f"{path} was not written"
 
     def _here(self, words: list[str]) -> int:

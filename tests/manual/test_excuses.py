@@ -6,7 +6,7 @@ import shlex
 from harness import build
 from manual import pages
 from manual.shell import CLIENTS
-from rtloop.cli import build_parser
+from rtloop.cli import group
 
 BLOCKS = [block for page in pages.PAGES for block in pages.blocks(page)]
 HOST_CHANGES = r"\b(sudo|apt|mount|systemctl|sysctl|setcap|useradd|adduser)\b"
@@ -36,13 +36,13 @@ def test_no_command_hides_in_a_block_of_text():
 
 
 def test_every_mention_of_rtloop_names_a_subcommand_and_its_flags():
-    (subcommands,) = (action.choices for action in build_parser()._actions if action.dest == "command")
+    subcommands = {name: {flag for each in c.params for flag in each.opts} for name, c in group().commands.items()}
     mentions = [(page, span) for page in pages.PAGES for span in pages.spans(page)]
     mentions += [(block.page, line) for block in BLOCKS if block.note for line in block.text.splitlines()]
     wrong = []
     for page, text in mentions:
         if found := re.match(r"(?:sudo |\$ )?rtloop ([a-z]+)(.*)", text):
             flags = {word for word in shlex.split(found[2], comments=True) if word.startswith("-")}
-            if found[1] not in subcommands or not flags <= set(subcommands[found[1]]._option_string_actions):
+            if found[1] not in subcommands or not flags <= subcommands[found[1]] | {"--help"}:
                 wrong.append(f"{page.name}: {text}")
     assert wrong == []

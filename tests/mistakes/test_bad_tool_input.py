@@ -4,6 +4,7 @@ import json
 import math
 import resource
 
+import click
 import numpy as np
 import pytest
 
@@ -14,7 +15,7 @@ from rtloop.lab.plan import Cell, Search, Settings
 from rtloop.lab.results import Outcome, Results, SearchOutcome
 from rtloop.measures.distribution import Distribution
 
-COMMANDS = next(action for action in cli.build_parser()._actions if action.dest == "command").choices
+COMMANDS = cli.group().commands
 SPOILT = [None, "text", -1, 0, math.nan, math.inf, 10**400, [], {}]
 CYCLICTEST = {
     "file_version": 1,
@@ -28,15 +29,9 @@ CYCLICTEST = {
 def run(capsys, monkeypatch, tmp_path):
     """Gives the exit status, and the last line of the errors."""
     monkeypatch.chdir(tmp_path)
-    parser = cli.build_parser()
-    monkeypatch.setattr(cli, "build_parser", lambda: parser)
 
     def run(*words):
-        try:
-            status = cli.main(words)
-        except SystemExit as ending:
-            status = ending.code
-        return status, capsys.readouterr().err.strip().rpartition("\n")[2]
+        return cli.main(words), capsys.readouterr().err.strip().rpartition("\n")[2]
 
     # A reader that took /dev/zero whole must fail its test, and not the host.
     limits = resource.getrlimit(resource.RLIMIT_DATA)
@@ -66,30 +61,34 @@ def each_spoilt(value):
             yield changed
 
 
+def options_of(command):
+    return [each for each in command.params if isinstance(each, click.Option)]
+
+
 def test_a_misspelt_command_option_or_choice_gets_the_nearest(run):
-    for name, parser in COMMANDS.items():
-        assert f'Did you mean "{name}"?' in run(name + name[-1])[1]
-        for action in parser._actions:
-            for option in (option for option in action.option_strings if len(option) > 4):
-                status, message = run(name, option + option[-1])
-                assert (status, f'Did you mean "{option}"?' in message) == (2, True), message
-                for choice in (choice for choice in action.choices or () if len(choice) > 2):
-                    assert f'Did you mean "{choice}"?' in run(name, option, choice + choice[-1])[1]
+    for name, command in COMMANDS.items():
+        assert f"'{name}'" in run(name + name[-1])[1].partition("Did you mean")[2]
+        for option in options_of(command):
+            flag = option.opts[-1]
+            status, message = run(name, flag + flag[-1])
+            assert (status, f"'{flag}'" in message.partition("Did you mean")[2]) == (2, True), message
+            for word in (word for word in option.type.name.split("|") if "|" in option.type.name and len(word) > 2):
+                assert f'Did you mean "{word}"?' in run(name, flag, word + word[-1])[1]
 
 
 def test_every_option_refuses_nothing_and_every_quantity_an_absurd_one(run):
     tried = 0
-    for name, parser in COMMANDS.items():
-        for action in parser._actions:
-            if not action.option_strings or action.nargs == 0 or action.dest == "prefix":
+    for name, command in COMMANDS.items():
+        for option in options_of(command):
+            if option.is_flag or (flag := option.opts[-1]) == "--prefix":
                 continue
-            is_quantity = getattr(action.type, "__name__", "") == "convert"
+            is_quantity = option.type.name in ("TIME", "HZ", "N", "CPU", "LIMIT")
             absurd = ["nan", "inf", "-1", "1,5", "1e999", "1e308d", "1e-300s", "9" * 5000] if is_quantity else []
-            for value in ("", *absurd):
-                status, message = run(name, f"{action.option_strings[-1]}={value}")
-                assert (status, action.option_strings[-1] in message.partition("required")[0]) == (2, True), message
+            for value in ("", "--json", *absurd):
+                status, message = run(name, flag, value)
+                assert (status, "Invalid value" in message and flag in message) == (2, True), message
                 tried += 1
-    assert tried > 150
+    assert tried > 200
 
 
 @pytest.mark.parametrize(
@@ -111,6 +110,9 @@ def test_every_option_refuses_nothing_and_every_quantity_an_absurd_one(run):
         ("report digits.json", "damaged JSON"),
         ("report a.json --limit Mised=0", 'Did you mean "Missed"?'),
         ("screens out --dump /dev/zero", "not text"),
+        ("tune --apply --undo", "exclude each other"),
+        ("report a.json -o a.html --no-html", "exclude each other"),
+        ("capture P: --trigger --stream 1s", "exclude each other"),
         ("audit --root absent", "absent"),
     ],
 )
@@ -148,7 +150,7 @@ def test_capture_reads_or_refuses_a_file_with_any_field_spoilt(run, tmp_path):
     statuses = set()
     for spoilt in each_spoilt(header):
         (tmp_path / "b.csv").write_text("".join(f"# {k}: {json.dumps(v)}\n" for k, v in spoilt.items()) + rows)
-        status, message = run("capture", "--from", "b.csv", "-o", "c.h5", "--json")
+        status, message = run("capture", "--from", "b.csv", "-o", "c.h5", "--json", "--force")
         assert status == 0 or "b.csv" in message, spoilt
         statuses.add(status)
     assert statuses == {0, 2}

@@ -1,11 +1,12 @@
 """The names on a command line: the goals of make, and the `rtloop` command."""
 
-import argparse
 import re
 from collections.abc import Iterator
 
+import click
+
 from harness import build
-from rtloop.cli import build_parser
+from rtloop.cli import group
 from rtloop.lab.plan_file import shipped_names
 
 INNER_GOALS = ("setup", "built")
@@ -17,20 +18,17 @@ def goals() -> Iterator[str]:
         yield from (f"make {goal}" for goal in line.split() if goal not in INNER_GOALS)
 
 
-def _arguments(title: str, parser: argparse.ArgumentParser) -> Iterator[str]:
+def _arguments(title: str, command: click.Command) -> Iterator[str]:
     yield title
-    place = 0
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for name, subparser in action.choices.items():
-                yield from _arguments(f"{title} {name}", subparser)
-        elif not action.option_strings:
-            yield f"{title} argument {(place := place + 1)} {action.dest}"
-        elif action.dest != "help":
-            for flag in action.option_strings:
-                yield f"{title} {flag}"
-                yield from (f"{title} {flag} word {word}" for word in action.choices or ())
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from _arguments(f"{title} {name}", subcommand)
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    yield from (f"{title} argument {place} {each.name}" for place, each in enumerate(arguments, 1))
+    for option in (each for each in command.params if each not in arguments):
+        for flag in option.opts:
+            yield f"{title} {flag}"
+            yield from (f"{title} {flag} word {word}" for word in getattr(option.type, "words", ()))
 
 
 def names() -> set[str]:
-    return {*goals(), *_arguments("rtloop", build_parser()), *(f"rtloop campaign ships {n}" for n in shipped_names())}
+    return {*goals(), *_arguments("rtloop", group()), *(f"rtloop campaign ships {n}" for n in shipped_names())}

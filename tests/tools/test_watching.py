@@ -12,7 +12,7 @@ from matplotlib import colors, image
 from harness.command import RTLOOP, environment, rtloop
 from harness.ioc import Ioc
 from harness.waiting import wait_until
-from rtloop.cli import build_parser, main
+from rtloop.cli import main
 from rtloop.measures.figures import COLOURS
 
 RECORDS = 5000
@@ -127,7 +127,5 @@ def test_a_missing_pv_is_one_line(tmp_path):
 
 @pytest.mark.parametrize("name", ["audit", "tune", "load", "campaign", "report", "top", "plot"])
 def test_every_command_has_help_and_json(name, capsys):
-    with pytest.raises(SystemExit) as exit_:
-        build_parser().parse_args([name, "--help"])
-    assert exit_.value.code == 0
+    assert main([name, "--help"]) == 0
     assert "--json" in capsys.readouterr().out

@@ -1,14 +1,10 @@
 """Rates, times and shares, written as in an IOC's options: 10kHz, 50 µs, 0.1%."""
 
-import argparse
 import math
 import re
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
 from rtloop.errors import UserError
-
-T = TypeVar("T")
 
 _RATES = {"": 1, "hz": 1, "khz": 1e3, "mhz": 1e6}
 _TIMES = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
@@ -58,18 +54,6 @@ def parse_count(value: object, lowest: int = 1, highest: int = 1_000_000) -> int
     if not re.fullmatch(r"\s*[0-9]{1,18}\s*", str(value)) or not lowest <= int(str(value)) <= highest:
         raise UserError(f'"{value}" is not accepted. Accepted: a whole number from {lowest} to {highest}')
     return int(str(value))
-
-
-def argument(parse: Callable[[str], T]) -> Callable[[str], T]:
-    """Makes a parser an argparse type that keeps its message."""
-
-    def convert(text: str) -> T:
-        try:
-            return parse(text)
-        except UserError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return convert
 
 
 def _scaled(value: float, units: Mapping[str, float]) -> str:

@@ -1,12 +1,7 @@
 """What the subcommands print."""
 
-import argparse
 import json
 from collections.abc import Sequence
-
-
-def add_json_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def print_json(command: str, **fields: object) -> None:

@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rtloop.bode.response import Margins, Response, decibels, degrees
-from rtloop.saving import replacing
+from rtloop.saving import PICTURE_MARK, own_picture, replacing
 
 
-def draw(response: Response, margins: Margins, title: str, path: Path) -> None:
+def draw(response: Response, margins: Margins, title: str, path: Path, force: bool = False) -> None:
     figure = Figure(figsize=(9, 8), layout="constrained")
     gain, phase, coherence = figure.subplots(3, sharex=True, height_ratios=[3, 3, 1])
     frequency = response.frequency
@@ -41,5 +41,5 @@ def draw(response: Response, margins: Margins, title: str, path: Path) -> None:
     for panel in (gain, phase, coherence):
         panel.grid(which="both", alpha=0.3)
     figure.suptitle(title, parse_math=False)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    with replacing(path, force=force, own=own_picture) as scratch:
+        figure.savefig(scratch, dpi=110, metadata=PICTURE_MARK)

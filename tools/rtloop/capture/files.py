@@ -159,8 +159,8 @@ FORMS: dict[str, tuple[Callable[[Capture, Path], None], Callable[[Path], Capture
 }
 
 
-def save(capture: Capture, path: Path) -> None:
-    with replacing(path) as scratch:
+def save(capture: Capture, path: Path, force: bool = False) -> None:
+    with replacing(path, force=force) as scratch:
         FORMS[path.suffix.lower()][0](capture, scratch)
 
 

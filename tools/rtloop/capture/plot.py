@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rtloop.capture.model import Capture
-from rtloop.saving import replacing
+from rtloop.saving import PICTURE_MARK, own_picture, replacing
 
 MOST_PANELS = 8
 MOST_LABELS = 8
@@ -23,7 +23,7 @@ def _panels(names: list[str]) -> dict[str, list[str]]:
     return panels
 
 
-def draw(capture: Capture, path: Path) -> None:
+def draw(capture: Capture, path: Path, force: bool = False) -> None:
     description = capture.description
     panels = _panels(list(capture.signals))
     figure = Figure(figsize=(10, 1.5 + 1.8 * len(panels)), layout="constrained")
@@ -62,5 +62,5 @@ def draw(capture: Capture, path: Path) -> None:
     axes[-1].set_xlabel("Time from the trigger (s)" if description.number else "Time (s)")
     title = f"Loop {description.loop}, {description.origin:%Y-%m-%d %H:%M:%S} UTC\n{description.cause[:110]}"
     figure.suptitle(title, parse_math=False)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    with replacing(path, force=force, own=own_picture) as scratch:
+        figure.savefig(scratch, dpi=110, metadata=PICTURE_MARK)

@@ -1,4 +1,4 @@
-"""Each module here is a subcommand, with `add_arguments(parser)` and `run(options) -> exit status`.
+"""Each module here is a subcommand: a click command named `command`, which returns its exit status.
 
-Its docstring's first line is its summary. All are imported for `--help`, so each imports what is slow inside `run`.
+All are imported for `--help` and for a shell's completion, so each imports what is slow inside its function.
 """

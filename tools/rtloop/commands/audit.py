@@ -1,32 +1,21 @@
 """Check this host and its running IOCs for real time, and give the fix for each finding.
 
-It only reads. Exits with 1 if there is a warning.
+It only reads. With a PREFIX it also asks that loop's PVs how it fares. Exits with 1 if there is a warning.
 """
 
-import argparse
 import shutil
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+import click
+
 from rtloop.host.audit import audit
 from rtloop.host.findings import ADVICE, OK, WARNING, Finding, find_subject
 from rtloop.host.system import Host
-from rtloop.terminal import add_json_option, print_json, printable
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prefix", nargs="?", help="also ask this loop's PVs how it fares")
-    parser.add_argument("--cpu", help="the loop's CPU (default: that of running loops, or the isolated, or the last)")
-    parser.add_argument("--pid", type=int, help="the IOC's process (default: every process that runs a loop)")
-    parser.add_argument(
-        "--irq", action="append", default=[], help="an interrupt of the loop's device, by number or name; repeatable"
-    )
-    parser.add_argument(
-        "--root", type=Path, default=Path("/"), metavar="FOLDER", help="read a copy of /proc and /sys in this folder"
-    )
-    add_json_option(parser)
+from rtloop.options import FOLDER, TEXT, count, json_option
+from rtloop.terminal import print_json, printable
 
 
 def _ask_loop(prefix: str) -> Iterator[Finding]:
@@ -50,11 +39,20 @@ def _ask_loop(prefix: str) -> Iterator[Finding]:
         yield Finding("loop PVs", status, found, "mend the other findings, or lower the rate")
 
 
-def run(options: argparse.Namespace) -> int:
-    subject = find_subject(Host(options.root), options.cpu, options.pid, options.irq)
-    findings = audit(subject) + (list(_ask_loop(options.prefix)) if options.prefix is not None else [])
+@click.command(help=__doc__)
+@click.argument("prefix", required=False)
+@click.option("--cpu", type=TEXT, help="The loop's CPU. By default that of running loops, the isolated, or the last.")
+@click.option("--pid", type=count(1, 1 << 22), help="The IOC's process. By default every process that runs a loop.")
+@click.option("--irq", type=TEXT, multiple=True, help="The device's interrupt, by number or name. Repeatable.")
+@click.option("--root", type=FOLDER, default="/", help="Read a copy of /proc and /sys in this folder.")
+@json_option
+def command(
+    prefix: str | None, cpu: str | None, pid: int | None, irq: tuple[str, ...], root: Path, as_json: bool
+) -> int:
+    subject = find_subject(Host(root), cpu, pid, irq)
+    findings = audit(subject) + (list(_ask_loop(prefix)) if prefix is not None else [])
     warnings = sum(finding.status == WARNING for finding in findings)
-    if options.json:
+    if as_json:
         host = subject.host.describe(max(subject.cpus))
         print_json("audit", host=host, cpus=sorted(subject.cpus), findings=[asdict(finding) for finding in findings])
         return 1 if warnings else 0

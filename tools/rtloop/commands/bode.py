@@ -1,44 +1,24 @@
 """Measure a running loop's frequency response, bandwidth and margins.
 
-An excite block adds one tone at a time. The tone ends by itself if this command dies.
+PREFIX is that of the loop's PVs, such as DEMO:. The excite block BLOCK, by default exc, adds one tone at a time.
+The tone ends by itself if this command dies.
 """
 
-import argparse
 import dataclasses
 import math
 import sys
-from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
+
+import click
 
 from rtloop import terminal
 from rtloop.errors import UserError
-from rtloop.quantities import argument, parse_count, parse_rate, parse_time
-from rtloop.saving import PICTURE_SUFFIXES, check_destination, replacing
+from rtloop.options import FILE, RATE, TEXT, TIME, count, json_option
+from rtloop.saving import PICTURE_SUFFIXES, check_destination, force_option, own_picture, replacing
 
 if TYPE_CHECKING:
     from rtloop.bode.response import Margins, Point, Response
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    time, frequency = argument(parse_time), argument(parse_rate)
-    count = argument(lambda text: parse_count(text, 2, 1000))
-    add = parser.add_argument
-    add("prefix", help="the loop's PV prefix, such as DEMO:")
-    add("block", nargs="?", default="exc", help="the excite block's name (default: exc)")
-    add("--amplitude", type=float, required=True, help="the tone's peak, in the signal's unit; up to the block's limit")
-    add("--lowest", type=frequency, metavar="HZ", help="default: a thousandth of the loop's rate")
-    add("--highest", type=frequency, metavar="HZ", help="default: 0.4 of the loop's rate")
-    add("--points", type=count, default=40, help="frequencies, evenly spaced on a log scale (default: 40)")
-    add("--no-refine", dest="refine", action="store_false", help="add no points at the crossings")
-    add("--segments", type=count, default=4, help="to average at each frequency (default: 4)")
-    add("--settle", type=time, default=0.2, metavar="TIME", help="for the loop to settle on a tone (default: 200ms)")
-    attempts = argument(lambda text: parse_count(text, 1, 100))
-    add("--attempts", type=attempts, default=3, help="at a frequency where ticks are missed (default: 3)")
-    add("--channel", type=argument(lambda text: parse_count(text, 0)), default=0, help="the element of a vector")
-    add("-o", "--output", type=Path, metavar="FILE", help="save the points as .csv")
-    add("--plot", type=Path, metavar="FILE", help="draw them, as .png, .svg or .pdf")
-    add("--timeout", type=time, default=5.0, metavar="TIME", help="for a PV to answer (default: 5s)")
-    terminal.add_json_option(parser)
 
 
 def _rows(response: "Response") -> list[dict[str, float]]:
@@ -85,19 +65,19 @@ def _print(response: "Response", margins: "Margins") -> None:
         print(f"Warning: {warning}.")
 
 
-def _report(points: list["Point"], complete: bool, options: argparse.Namespace) -> None:
+def _report(points: list["Point"], complete: bool, options: SimpleNamespace) -> None:
     from rtloop.bode.response import Response
 
     response = Response(points)
     margins, rows = response.margins(), _rows(response)
-    if options.json:
+    if options.as_json:
         figures = dataclasses.asdict(margins)
         terminal.print_json("bode", complete=complete, **figures, warnings=_warnings(points), points=rows)
     else:
         _print(response, margins)
     if options.output:
         lines = ['# format: "rtloop-bode"', "# version: 1", ",".join(rows[0])]
-        with replacing(options.output) as scratch:
+        with replacing(options.output, force=options.force) as scratch:
             scratch.write_text("\n".join(lines + [",".join(map(repr, row.values())) for row in rows]) + "\n")
     if options.plot:
         from rtloop.bode import plot
@@ -105,7 +85,7 @@ def _report(points: list["Point"], complete: bool, options: argparse.Namespace) 
         title = f"{options.prefix}{options.block}, amplitude {options.amplitude:g}" + (
             "" if complete else ", cut short"
         )
-        plot.draw(response, margins, title, options.plot)
+        plot.draw(response, margins, title, options.plot, options.force)
 
 
 def _show_progress(point: "Point") -> None:
@@ -113,17 +93,36 @@ def _show_progress(point: "Point") -> None:
         print(f"measured {point.frequency:.4g} Hz".ljust(30), end="\r", file=sys.stderr, flush=True)
 
 
-def run(options: argparse.Namespace) -> int:
+@click.command(help=__doc__)
+@click.argument("prefix")
+@click.argument("block", type=TEXT, default="exc")
+@click.option("--amplitude", type=float, required=True, help="The tone's peak, in the signal's unit.")
+@click.option("--lowest", type=RATE, help="By default a thousandth of the loop's rate.")
+@click.option("--highest", type=RATE, help="By default 0.4 of the loop's rate.")
+@click.option("--points", type=count(2, 1000), default=40, show_default=True, help="Frequencies, on a log scale.")
+@click.option("--no-refine", is_flag=True, help="Add no points at the crossings.")
+@click.option("--segments", type=count(2, 1000), default=4, show_default=True, help="To average at each frequency.")
+@click.option("--settle", type=TIME, default="200ms", show_default=True, help="For the loop to settle on a tone.")
+@click.option("--attempts", type=count(1, 100), default=3, show_default=True, help="Where ticks are missed.")
+@click.option("--channel", type=count(0), default=0, help="The element of a vector.")
+@click.option("-o", "--output", type=FILE, help="Save the points as .csv.")
+@click.option("--plot", type=FILE, help="Draw them, as .png, .svg or .pdf.")
+@click.option("--timeout", type=TIME, default="5s", show_default=True, help="For a PV to answer.")
+@force_option
+@json_option
+def command(**given: object) -> int:
     import numpy as np
 
     from rtloop.blockpvs import BlockPvs
     from rtloop.bode.sweep import Sweep
 
+    options = SimpleNamespace(**given)
     if not 0 < options.amplitude < math.inf:
         raise UserError(f"--amplitude {options.amplitude:g}: accepted is a number above 0")
-    for path, suffixes in ((options.output, (".csv",)), (options.plot, PICTURE_SUFFIXES)):
-        if path:
-            check_destination(path, suffixes)
+    if options.output:
+        check_destination(options.output, (".csv",), force=options.force)
+    if options.plot:
+        check_destination(options.plot, PICTURE_SUFFIXES, force=options.force, own=own_picture)
     sweep = Sweep(BlockPvs(options.prefix, options.block, options.timeout), options.settle, options.attempts)
     lowest, highest = options.lowest or sweep.rate / 1000, options.highest or 0.4 * sweep.rate
     if lowest >= highest:
@@ -133,7 +132,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         with sweep.exciting(options.amplitude, options.channel, options.segments):
             sweep.pvs.put("frequency", highest)  # so that a refusal comes before the first tone
-            sweep.run(np.geomspace(lowest, highest, options.points).tolist(), options.refine, _show_progress)
+            sweep.run(np.geomspace(lowest, highest, options.points).tolist(), not options.no_refine, _show_progress)
         complete = True
     finally:
         if sweep.points:

@@ -4,11 +4,13 @@ It starts IOCs of its own, on loopback, and changes nothing on the host. Results
 Without a file it runs for about a minute.
 """
 
-import argparse
 import shlex
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
+
+import click
 
 from rtloop.cli import INTERRUPTED
 from rtloop.errors import UserError
@@ -16,26 +18,13 @@ from rtloop.lab.plan import CYCLICTEST_MODES, Plan
 from rtloop.lab.plan_file import find, parse_cpu, read_plan, shipped_names
 from rtloop.lab.progress import clock
 from rtloop.lab.search import usual_trials
-from rtloop.quantities import argument, format_rate, parse_time
-from rtloop.terminal import add_json_option, print_json, printable
+from rtloop.options import FILE, FOLDER, TEXT, TIME, Parsed, at_most_one, choice, json_option
+from rtloop.quantities import format_rate
+from rtloop.saving import check_distinct, force_option
+from rtloop.terminal import print_json, printable
 
 # Roughly what it takes to start and stop a cell, in seconds
 _OVERHEAD = 1
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", nargs="?", default="default", help=f"a TOML file, or one of {', '.join(shipped_names())}"
-    )
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="for the results (default: NAME.json)")
-    parser.add_argument("--resume", action="store_true", help="run only what the results still lack")
-    parser.add_argument("--name", help="for this run in reports, such as the kernel under test")
-    parser.add_argument("--duration", type=argument(parse_time), metavar="TIME", help="for every cell and trial")
-    parser.add_argument("--cpu", type=argument(parse_cpu), help="the loop's CPU: a number, or last")
-    parser.add_argument("--cyclictest", choices=CYCLICTEST_MODES, help="on another CPU, later on the same, or not")
-    parser.add_argument("--top", type=Path, metavar="FOLDER", help="where rtloop is built (default: $RTLOOP)")
-    parser.add_argument("--list", action="store_true", help="print the cells and their time, and run nothing")
-    add_json_option(parser)
 
 
 def _seconds(plan: Plan) -> float:
@@ -59,28 +48,54 @@ def _list(plan: Plan, as_json: bool) -> None:
         print(f"search from {format_rate(search.lowest)} to {format_rate(search.highest)}: {search}")
 
 
-def run(options: argparse.Namespace) -> int:
-    path = find(options.file)
-    plan = read_plan(path, options.duration)
-    overrides = {key: value for key in ("cpu", "cyclictest") if (value := getattr(options, key)) is not None}
-    plan = replace(plan, name=options.name or plan.name, settings=replace(plan.settings, **overrides))
-    if options.list:
-        _list(plan, options.json)
+@click.command(help=__doc__, epilog=f"FILE is a TOML file, or one of {', '.join(shipped_names())}.")
+@click.argument("file", type=Parsed("FILE", str, shipped_names(), paths="file"), default="default")
+@click.option("-o", "--output", type=FILE, help="For the results. By default the file's name with .json.")
+@click.option("--resume", is_flag=True, help="Run only what the results still lack.")
+@click.option("--name", type=TEXT, help="For this run in reports, such as the kernel under test.")
+@click.option("--duration", type=TIME, help="For every cell and trial.")
+@click.option("--cpu", type=Parsed("CPU", parse_cpu), help="The loop's CPU: a number, or last.")
+@click.option("--cyclictest", type=choice(CYCLICTEST_MODES), help="On another CPU, later on the same, or not.")
+@click.option("--top", type=FOLDER, help="Where rtloop is built. By default $RTLOOP.")
+@click.option("--list", "only_list", is_flag=True, help="Print the cells and their time, and run nothing.")
+@force_option
+@json_option
+def command(
+    *,
+    file: str,
+    output: Path | None,
+    resume: bool,
+    name: str | None,
+    duration: float | None,
+    top: Path | None,
+    only_list: bool,
+    force: bool,
+    as_json: bool,
+    **settings: Any,
+) -> int:
+    at_most_one("--resume", "--force")
+    path = find(file)
+    plan = read_plan(path, duration)
+    overrides = {key: value for key, value in settings.items() if value is not None}
+    plan = replace(plan, name=name or plan.name, settings=replace(plan.settings, **overrides))
+    if only_list:
+        _list(plan, as_json)
         return 0
 
     from rtloop.lab.campaign import Campaign
     from rtloop.report import text
     from rtloop.report.sources import from_results
 
-    output = options.output or Path(f"{path.stem}.json")
-    campaign = Campaign(plan, output, options.resume, options.top)
-    if options.name and options.name != campaign.results.name:
-        print(printable(f'Renaming "{campaign.results.name}" to "{options.name}".'), file=sys.stderr)
-        campaign.results.name = options.name
+    output = output or Path(f"{path.stem}.json")
+    check_distinct([output], [path], force=force)
+    campaign = Campaign(plan, output, top, resume=resume, force=force)
+    if name and name != campaign.results.name:
+        print(printable(f'Renaming "{campaign.results.name}" to "{name}".'), file=sys.stderr)
+        campaign.results.name = name
     print(_heading(replace(plan, name=campaign.results.name)), file=sys.stderr)
     campaign.run()
     sources = [from_results(campaign.results, output)]
-    if options.json:
+    if as_json:
         print_json("campaign", output=str(output), sources=[source.to_json() for source in sources])
     else:
         print(*text.lines(sources), sep="\n")

@@ -1,60 +1,39 @@
 """Save and plot a capture or a post-mortem, or convert a saved one.
 
+PREFIX is that of the loop's PVs, such as DEMO:. BLOCK is the capture block's name, by default cap.
 Without --trigger, --arm, --stream or --follow it takes the capture that the block shows now. A post-mortem is
 released once it has been saved, which lets the next one be shown.
 """
 
-import argparse
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
+
+import click
 
 from rtloop import terminal
 from rtloop.errors import UserError
-from rtloop.quantities import argument, parse_time
-from rtloop.saving import PICTURE_SUFFIXES, check_destination, save_or_rescue
+from rtloop.options import FILE, TEXT, TIME, at_most_one, json_option
+from rtloop.saving import PICTURE_SUFFIXES, check_destination, check_distinct, force_option, own_picture, save_or_rescue
 
 if TYPE_CHECKING:
     from rtloop.blockpvs import BlockPvs
     from rtloop.capture.model import Capture
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    time = argument(parse_time)
-    parser.add_argument("prefix", nargs="?", help="the loop's PV prefix, such as DEMO:")
-    parser.add_argument("block", nargs="?", default="cap", help="the capture block's name (default: cap)")
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument("--trigger", action="store_true", help="trigger now, and wait for the capture")
-    source.add_argument("--arm", action="store_true", help="arm the block, and wait for its trigger")
-    source.add_argument("--stream", type=time, metavar="TIME", help="take every sample for this long, such as 10s")
-    source.add_argument("--follow", action="store_true", help="save every post-mortem, until interrupted")
-    source.add_argument("--from", dest="source", type=Path, metavar="FILE", help="read a saved capture, not an IOC")
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="save as .h5, .csv or .replay; may be repeated. {time} and {number} in a name are filled in",
-    )
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw it, as .png, .svg or .pdf")
-    parser.add_argument("--keep", action="store_true", help="do not release a post-mortem")
-    parser.add_argument("--wait", type=time, metavar="TIME", help="give up on a trigger after this long")
-    parser.add_argument("--timeout", type=time, default=5.0, metavar="TIME", help="for a PV to answer (default: 5s)")
-    terminal.add_json_option(parser)
-
-
-def _check(options: argparse.Namespace) -> None:
+def _check(options: SimpleNamespace) -> None:
     from rtloop.capture import files
 
+    at_most_one("--trigger", "--arm", "--stream", "--follow", "--from")
     if (options.prefix is None) == (options.source is None):
         raise UserError("give either a PV prefix, or --from FILE")
+    check_distinct(options.output, [options.source], force=options.force)
     for path in options.output:
-        check_destination(path, files.FORMS)
+        check_destination(path, files.FORMS, force=options.force)
     if options.plot:
-        check_destination(options.plot, PICTURE_SUFFIXES)
+        check_destination(options.plot, PICTURE_SUFFIXES, force=options.force, own=own_picture)
     if options.stream and any(path.suffix.lower() == ".replay" for path in options.output):
         raise UserError("a stream has no checkpoint, and cannot be replayed: use --trigger")
     if options.follow and (options.keep or not options.output or any("{time}" not in p.name for p in options.output)):
@@ -95,49 +74,56 @@ def _report(capture: "Capture", written: list[Path], released: bool, as_json: bo
     print("\n".join(map(terminal.printable, lines)))
 
 
-def _refuse_to_replace_a_post_mortem(path: Path, capture: "Capture") -> None:
-    """Once released, it is in that file alone."""
-    from rtloop.capture import files
-
-    try:
-        saved = files.load(path).description
-    except UserError:
-        return
-    if saved.post_mortem and saved.origin_ns != capture.description.origin_ns:
-        raise UserError(f"{path} holds another post-mortem: give a new name, or one with {{time}} in it")
-
-
-def _handle(capture: "Capture", pvs: "BlockPvs | None", options: argparse.Namespace) -> None:
+def _handle(capture: "Capture", pvs: "BlockPvs | None", options: SimpleNamespace) -> None:
     from rtloop.capture import files
 
     # A replay file last, since a capture that cannot be replayed is still worth having.
     written = sorted((_filled(path, capture) for path in options.output), key=lambda p: p.suffix.lower() == ".replay")
     if options.follow and not capture.image and written[0].suffix.lower() != ".replay":
         written = [path for path in written if path.suffix.lower() != ".replay"]
-    if pvs and capture.description.post_mortem:
-        for path in written:
-            _refuse_to_replace_a_post_mortem(path, capture)
     for path in written:
         # The IOC keeps a capture, but not a stream.
         if options.stream:
-            save_or_rescue(path, partial(files.save, capture))
+            save_or_rescue(path, partial(files.save, capture, force=options.force))
         else:
-            files.save(capture, path)
+            files.save(capture, path, options.force)
     releases = pvs is not None and bool(written) and capture.description.post_mortem and not options.keep
     if options.plot:
         from rtloop.capture import plot
 
         written.append(_filled(options.plot, capture))
-        plot.draw(capture, written[-1])
+        plot.draw(capture, written[-1], options.force)
     if pvs and releases:
         pvs.put("Saved", capture.description.number)
-    _report(capture, written, releases, options.json)
+    _report(capture, written, releases, options.as_json)
     sys.stdout.flush()
 
 
-def run(options: argparse.Namespace) -> int:
+@click.command(help=__doc__)
+@click.argument("prefix", required=False)
+@click.argument("block", type=TEXT, default="cap")
+@click.option("--trigger", is_flag=True, help="Trigger now, and wait for the capture.")
+@click.option("--arm", is_flag=True, help="Arm the block, and wait for its trigger.")
+@click.option("--stream", type=TIME, help="Take every sample for this long, such as 10s.")
+@click.option("--follow", is_flag=True, help="Save every post-mortem, until interrupted.")
+@click.option("--from", "source", type=FILE, help="Read a saved capture, not an IOC.")
+@click.option(
+    "-o",
+    "--output",
+    type=FILE,
+    multiple=True,
+    help="Save as .h5, .csv or .replay. Repeatable. {time} and {number} in a name are filled in.",
+)
+@click.option("--plot", type=FILE, help="Draw it, as .png, .svg or .pdf.")
+@click.option("--keep", is_flag=True, help="Do not release a post-mortem.")
+@click.option("--wait", type=TIME, help="Give up on a trigger after this long.")
+@click.option("--timeout", type=TIME, default="5s", show_default=True, help="For a PV to answer.")
+@force_option
+@json_option
+def command(**given: object) -> int:
     from rtloop.capture import files
 
+    options = SimpleNamespace(**given)
     _check(options)
     if options.source:
         _handle(files.load(options.source), None, options)

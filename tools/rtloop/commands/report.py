@@ -1,67 +1,58 @@
 """Compare campaigns and cyclictest's files on one HTML page, export CSV, and test limits.
 
+FILES are a campaign's results, or cyclictest's histogram or JSON.
 With --limit it exits with 1 if a figure is beyond a limit, a loop had a fault, or a campaign did not finish.
 """
 
-import argparse
 from dataclasses import asdict
-from pathlib import Path
+from types import SimpleNamespace
 
-from rtloop.errors import UserError
+import click
+
 from rtloop.measures.cyclictest import UNITS
 from rtloop.measures.distribution import LOOP_MEASURES
-from rtloop.quantities import argument
+from rtloop.options import FILE, TEXT, Parsed, at_most_one, choice, json_option
 from rtloop.report import spreadsheet, text
 from rtloop.report.limits import conclusion, judge, parse_limit
-from rtloop.report.sources import holds_results, read_sources, select
-from rtloop.saving import replace_file
-from rtloop.terminal import add_json_option, print_json, printable
+from rtloop.report.sources import read_sources, select
+from rtloop.saving import check_destination, check_distinct, force_option, marked, replace_file
+from rtloop.terminal import print_json, printable
+
+_own_page = marked(b'<meta name="generator" content="rtloop report"')
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", type=Path, nargs="+", metavar="FILE", help="a campaign's results, or cyclictest's histogram or JSON"
-    )
-    page = parser.add_mutually_exclusive_group()
-    page.add_argument("-o", "--output", type=Path, default=Path("report.html"), help="the page (default: %(default)s)")
-    page.add_argument("--no-html", action="store_true", help="write no page")
-    parser.add_argument("--title", default="Latency report", help="of the page")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="export a row for each measure of each cell")
-    parser.add_argument("--bins-csv", type=Path, metavar="FILE", help="export the histograms")
-    parser.add_argument(
-        "--limit",
-        type=argument(parse_limit),
-        action="append",
-        default=[],
-        help="such as 100us for the longest Response, P99=50us, Exec:Max=5us, Missed=0 or Rate=20kHz; repeatable",
-    )
-    parser.add_argument(
-        "--only",
-        action="append",
-        default=[],
-        metavar="WORD",
-        help="keep the cells with this: tuned, ca, 1kHz; repeatable",
-    )
-    parser.add_argument(
-        "--measure",
-        type=str.capitalize,
-        choices=LOOP_MEASURES,
-        default="Response",
-        help="for the summary and the pictures (default: %(default)s)",
-    )
-    parser.add_argument("--cyclictest-unit", choices=UNITS, help="of histogram files: ns if made with --nsecs")
-    add_json_option(parser)
-
-
-def run(options: argparse.Namespace) -> int:
+@click.command(help=__doc__)
+@click.argument("files", type=FILE, nargs=-1, required=True)
+@click.option("-o", "--output", type=FILE, default="report.html", show_default=True, help="The page.")
+@click.option("--no-html", is_flag=True, help="Write no page.")
+@click.option("--title", type=TEXT, default="Latency report", help="Of the page.")
+@click.option("--csv", type=FILE, help="Export a row for each measure of each cell.")
+@click.option("--bins-csv", type=FILE, help="Export the histograms.")
+@click.option(
+    "--limit",
+    type=Parsed("LIMIT", parse_limit),
+    multiple=True,
+    help="Such as 100us for the longest Response, P99=50us, Exec:Max=5us, Missed=0 or Rate=20kHz. Repeatable.",
+)
+@click.option("--only", type=TEXT, multiple=True, help="Keep the cells with this: tuned, ca, 1kHz. Repeatable.")
+@click.option(
+    "--measure",
+    type=choice(LOOP_MEASURES),
+    default="Response",
+    show_default=True,
+    help="For the summary and the pictures.",
+)
+@click.option("--cyclictest-unit", type=choice(UNITS), help="Of histogram files: ns if made with --nsecs.")
+@force_option
+@json_option
+def command(**given: object) -> int:
+    options = SimpleNamespace(**given)
+    at_most_one("--output", "--no-html")
     page = None if options.no_html else options.output
     outputs = [path for path in (page, options.csv, options.bins_csv) if path]
-    for index, path in enumerate(outputs):
-        if any(path.resolve() == other.resolve() for other in (*options.files, *outputs[:index])):
-            raise UserError(f"{path} is named twice, and would be overwritten")
-        # As after --csv *.json
-        if holds_results(path):
-            raise UserError(f"{path} looks like results, and would be overwritten: name another file to write")
+    check_distinct(outputs, options.files, force=options.force)
+    for path in outputs:
+        check_destination(path, force=options.force, own=_own_page if path is page else spreadsheet.own)
     sources = select(read_sources(options.files, options.cyclictest_unit), options.only, options.measure)
     verdicts = judge(options.limit, sources)
     passed = all(verdict.passed for verdict in verdicts)
@@ -69,13 +60,13 @@ def run(options: argparse.Namespace) -> int:
         from rtloop.report.page import render
 
         lines = [x.value for x in options.limit if x.unit == "µs" and (x.measure or "Response") == options.measure]
-        replace_file(page, render(sources, lines, verdicts, options.title))
+        replace_file(page, render(sources, lines, verdicts, options.title), force=options.force, own=_own_page)
     if options.csv:
-        spreadsheet.write_figures(options.csv, sources)
+        spreadsheet.write_figures(options.csv, sources, options.force)
     if options.bins_csv:
-        spreadsheet.write_bins(options.bins_csv, sources)
+        spreadsheet.write_bins(options.bins_csv, sources, options.force)
 
-    if options.json:
+    if options.as_json:
         checks = {"passed": passed if verdicts else None, "checks": list(map(asdict, verdicts))}
         print_json("report", sources=[source.to_json() for source in sources], **checks)
         return 0 if passed else 1

@@ -3,16 +3,17 @@
 It only reads. Press m for the next measure's histogram, and q to quit. Without a terminal it prints once.
 """
 
-import argparse
 import contextlib
 import os
 import sys
 from typing import TYPE_CHECKING
 
+import click
+
 from rtloop.errors import UserError
 from rtloop.measures.distribution import LOOP_MEASURES
-from rtloop.quantities import argument, parse_time
-from rtloop.terminal import add_json_option, print_json
+from rtloop.options import TIME, json_option
+from rtloop.terminal import print_json
 
 if TYPE_CHECKING:
     import curses
@@ -20,15 +21,6 @@ if TYPE_CHECKING:
     from rtloop.channels import Channels
 
 _KEYS = "m: next measure   q: quit"
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prefix", help="of the loop's PVs, such as DEMO:")
-    parser.add_argument(
-        "--interval", type=argument(parse_time), default="500ms", metavar="TIME", help="(default: %(default)s)"
-    )
-    parser.add_argument("--once", action="store_true", help="print once, and exit")
-    add_json_option(parser)
 
 
 def _frame(loop: "Channels", measure: str, height: int, width: int) -> list[tuple[str, bool]]:
@@ -68,22 +60,27 @@ def _watch(screen: "curses.window", loop: "Channels", interval: float) -> None:
             shown = (shown + 1) % len(LOOP_MEASURES)
 
 
-def run(options: argparse.Namespace) -> int:
+@click.command(help=__doc__)
+@click.argument("prefix")
+@click.option("--interval", type=TIME, default="500ms", show_default=True)
+@click.option("--once", is_flag=True, help="Print once, and exit.")
+@json_option
+def command(prefix: str, interval: float, once: bool, as_json: bool) -> int:
     from rtloop.channels import Channels
     from rtloop.measures.view import read_status
 
-    loop = Channels(options.prefix)
+    loop = Channels(prefix)
     status = read_status(loop)
-    if options.json:
-        print_json("top", prefix=options.prefix, **status)
-    elif options.once or not (sys.stdout.isatty() and sys.stdin.isatty()) or os.environ.get("TERM", "dumb") == "dumb":
+    if as_json:
+        print_json("top", prefix=prefix, **status)
+    elif once or not (sys.stdout.isatty() and sys.stdin.isatty()) or os.environ.get("TERM", "dumb") == "dumb":
         print(*(text for text, _ in _frame(loop, LOOP_MEASURES[0], 32, 80)), sep="\n")
     else:
         import curses
 
         loop.timeout = 1
         try:
-            curses.wrapper(_watch, loop, options.interval)
+            curses.wrapper(_watch, loop, interval)
         except curses.error as error:
             raise UserError(f"cannot draw on this terminal ({error}): set TERM, or use --once") from None
     return 0

@@ -5,60 +5,47 @@ and keeps memory compaction off locked pages. Without --apply it changes nothing
 Exits with 1 if the kernel refused a change.
 """
 
-import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+import click
+
 from rtloop.errors import UserError
-from rtloop.quantities import argument, parse_count
-from rtloop.terminal import add_json_option, print_json, printable
+from rtloop.options import FILE, TEXT, at_most_one, count, json_option
+from rtloop.terminal import print_json, printable
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cpu", help="the loop's CPU: a number, a list such as 2-3, or last")
-    parser.add_argument(
-        "--irq", action="append", default=[], help="an interrupt of the loop's device, by number or name; repeatable"
-    )
-    parser.add_argument(
-        "--irq-priority",
-        type=argument(lambda text: parse_count(text, 1, 99)),
-        default=95,
-        metavar="N",
-        help="the SCHED_FIFO priority for the threads of --irq (default: %(default)s)",
-    )
-    action = parser.add_mutually_exclusive_group()
-    action.add_argument("--apply", action="store_true", help="make the changes, as root")
-    action.add_argument("--undo", action="store_true", help="restore what was there before the first --apply")
-    parser.add_argument(
-        "--state",
-        type=Path,
-        default=Path("/run/rtloop-tune.json"),
-        metavar="FILE",
-        help="where --apply keeps the old values (default: %(default)s)",
-    )
-    add_json_option(parser)
-
-
-def run(options: argparse.Namespace) -> int:
+@click.command(help=__doc__)
+@click.option("--cpu", type=TEXT, help="The loop's CPU: a number, a list such as 2-3, or last.")
+@click.option("--irq", type=TEXT, multiple=True, help="The device's interrupt, by number or name. Repeatable.")
+@click.option("--irq-priority", type=count(1, 99), default=95, show_default=True, help="For the threads of --irq.")
+@click.option("--apply", is_flag=True, help="Make the changes, as root.")
+@click.option("--undo", is_flag=True, help="Restore what was there before the first --apply.")
+@click.option("--state", type=FILE, default="/run/rtloop-tune.json", show_default=True, help="For the old values.")
+@json_option
+def command(
+    *, cpu: str | None, irq: tuple[str, ...], irq_priority: int, apply: bool, undo: bool, state: Path, as_json: bool
+) -> int:
     from rtloop.host import cpus, system, tuning
 
+    at_most_one("--apply", "--undo")
     host = system.Host()
     notes: list[str] = []
-    if options.undo:
-        if options.cpu or options.irq:
+    if undo:
+        if cpu or irq:
             raise UserError("--undo restores everything, so it takes neither --cpu nor --irq")
-        changes = tuning.undo(host, options.state)
+        changes = tuning.undo(host, state)
     else:
-        if options.cpu is None:
+        if cpu is None:
             raise UserError(f"name the loop's CPU with --cpu. Accepted: {cpus.to_list(host.online)}, or last")
-        chosen = cpus.choose(options.cpu, host.online)
-        changes, notes = tuning.plan(host, chosen, host.find_irqs(options.irq), options.irq_priority)
-        if options.apply:
-            changes = tuning.apply(host, changes, options.state)
+        chosen = cpus.choose(cpu, host.online)
+        changes, notes = tuning.plan(host, chosen, host.find_irqs(irq), irq_priority)
+        if apply:
+            changes = tuning.apply(host, changes, state)
 
-    made = options.apply or options.undo
+    made = apply or undo
     refused = sum(bool(change.error) for change in changes)
-    if options.json:
+    if as_json:
         print_json("tune", made=made, changes=[asdict(change) for change in changes], notes=notes)
         return 1 if refused else 0
     for change in changes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from rtloop.errors import UserError
 from rtloop.host.cpus import Cpus, from_mask, to_list, to_mask
 from rtloop.host.system import COMPACTS_LOCKED_PAGES, CPU_FOLDER, Host, Thread
-from rtloop.saving import replace_file
+from rtloop.saving import marked, replace_file
 from rtloop.textfiles import check_format, parse_json, read_text
 
 STATE_FORMAT, STATE_VERSION = "rtloop-tune-state", 1
@@ -145,7 +145,11 @@ def _load(host: Host, state: Path) -> list[Change]:
 def _save(host: Host, state: Path, changes: list[Change]) -> None:
     if changes:
         fields = {"format": STATE_FORMAT, "version": STATE_VERSION, "boot": _boot(host)}
-        replace_file(state, json.dumps({**fields, "changes": [asdict(change) for change in changes]}, indent=2))
+        replace_file(
+            state,
+            json.dumps({**fields, "changes": [asdict(change) for change in changes]}, indent=2),
+            own=marked(STATE_FORMAT.encode()),
+        )
     else:
         state.unlink(missing_ok=True)
 

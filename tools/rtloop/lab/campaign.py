@@ -16,7 +16,7 @@ from rtloop.lab.plan import Cell, Plan, Search
 from rtloop.lab.progress import Progress
 from rtloop.lab.results import Outcome, Results, SearchOutcome
 from rtloop.lab.search import next_rate
-from rtloop.saving import save_or_rescue
+from rtloop.saving import holding, replace_file, save_or_rescue
 from rtloop.textfiles import parse_json, read_text
 
 
@@ -45,12 +45,16 @@ def _resumed(path: Path, fresh: Results) -> Results:
 
 
 class Campaign:
-    def __init__(self, plan: Plan, output: Path, resume: bool, top: Path | None) -> None:
-        self._plan, self._output = plan, output
+    def __init__(self, plan: Plan, output: Path, top: Path | None, *, resume: bool, force: bool) -> None:
+        self._plan, self._output, self._force = plan, output, force
+        # What the file must still hold when it is saved again, since another campaign may have the same name
+        self._saved = output.read_bytes() if resume and output.is_file() else b""
         self._signals: list[int] = []
         self._progress = Progress()
-        if output.exists() and not resume:
-            raise UserError(f"{output} exists: continue it with --resume, or choose another --output")
+        if output.exists() and not output.is_file():
+            raise UserError(f"cannot keep the results in {output}: it is not a file")
+        if output.exists() and output.stat().st_size and not (resume or force):
+            raise UserError(f"{output} exists: continue it with --resume, choose another --output, or give --force")
 
         host = Host()
         placement = Placement.on(host, plan.settings.cpu)
@@ -70,7 +74,7 @@ class Campaign:
         )
         findings = [asdict(f) for f in audit(Subject(host, frozenset({placement.cpu}))) if f.status != OK]
         self.results = Results(plan.name, host.describe(placement.cpu), settings, findings)
-        if output.exists():
+        if self._saved:
             self.results = _resumed(output, self.results)
 
     def was_interrupted(self) -> bool:
@@ -78,12 +82,13 @@ class Campaign:
 
     def run(self) -> None:
         """Returns early, with incomplete results, on a signal."""
-        self.results.save(self._output)
+        self._write(self._output)
         try:
             self._run()
         finally:
             # A file with nothing in it would only stand in the way of the next attempt.
-            if not self.results.cells and not any(outcome.trials for outcome in self.results.searches):
+            measured = self.results.cells or any(outcome.trials for outcome in self.results.searches)
+            if not measured and self._output.exists() and holding(self._saved)(self._output):
                 self._output.unlink()
 
     def _run(self) -> None:
@@ -107,8 +112,14 @@ class Campaign:
         self.results.complete = finished >= set(self._plan.cells) and searched >= set(self._plan.searches)
         self._save()
 
+    def _write(self, path: Path) -> None:
+        contents = self.results.to_bytes()
+        replace_file(path, contents, force=self._force, own=holding(self._saved))
+        if path == self._output:
+            self._saved, self._force = contents, False
+
     def _save(self) -> None:
-        save_or_rescue(self._output, self.results.save, ": give that as --output, with --resume, to go on")
+        save_or_rescue(self._output, self._write, ": give that as --output, with --resume, to go on")
 
     def _measure(self, place: str, cell: Cell, cyclictest: str) -> Outcome | None:
         self._progress.start(f"{place} {cell}", cell.duration * (2 if cyclictest == "after" else 1))

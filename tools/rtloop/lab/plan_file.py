@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rtloop.errors import UserError
+from rtloop.errors import UserError, guess
 from rtloop.lab.plan import CYCLICTEST_MODES, LOADS, WAITS, Cell, Plan, Search, Settings
 from rtloop.quantities import parse_count, parse_percent, parse_rate, parse_time
-from rtloop.spelling import guess
 from rtloop.textfiles import read_text
 
 VERSION = 1

@@ -72,8 +72,11 @@ class Results:
             saved["highest"] = search.highest
         return {"format": FORMAT, "version": VERSION, **fields}
 
+    def to_bytes(self) -> bytes:
+        return (json.dumps(self.to_json(), separators=(",", ":"), allow_nan=False) + "\n").encode()
+
     def save(self, path: Path) -> None:
-        replace_file(path, json.dumps(self.to_json(), separators=(",", ":"), allow_nan=False) + "\n")
+        replace_file(path, self.to_bytes())
 
 
 def _check_keys(results: Results) -> None:

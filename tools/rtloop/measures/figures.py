@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from rtloop.measures.distribution import Distribution, regroup
+from rtloop.saving import PICTURE_MARK
 from rtloop.terminal import printable
 
 # Okabe and Ito's, which stay apart for the colour-blind
@@ -105,5 +106,6 @@ def draw(all_series: Sequence[Series], image_format: str, title: str = "", limit
         if title:
             figure.suptitle(printable(title), fontsize=11)
         image = io.BytesIO()
-        figure.savefig(image, format=image_format, dpi=110, metadata={"Date": None} if image_format == "svg" else None)
+        undated = {"Date": None} if image_format == "svg" else {}
+        figure.savefig(image, format=image_format, dpi=110, metadata={**PICTURE_MARK, **undated})
     return image.getvalue()

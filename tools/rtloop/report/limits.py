@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rtloop.errors import UserError
+from rtloop.errors import UserError, guess
 from rtloop.lab.results import CYCLICTEST
 from rtloop.measures.distribution import LOOP_MEASURES, STATISTICS
 from rtloop.quantities import format_rate, parse_count, parse_percent, parse_rate, parse_time
 from rtloop.report.sources import Entry, Source
-from rtloop.spelling import guess
 
 _ACCEPTED = "100us, P99=50us, Exec:Max=5us, Missed=0, Missed=0.1% or Rate=20kHz"
 

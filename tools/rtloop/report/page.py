@@ -183,6 +183,7 @@ def render(sources: Sequence[Source], limits: Sequence[float], verdicts: Sequenc
         "head",
         element("meta", charset="utf-8"),
         element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        element("meta", name="generator", content="rtloop report"),
         element("title", title),
         element("style", Markup(Path(__file__).with_suffix(".css").read_text())),
     )

@@ -101,12 +101,6 @@ def _read(path: Path, cyclictest_unit: str | None) -> Source:
     )
 
 
-def holds_results(path: Path) -> bool:
-    """Whether it looks like a file that a report is made from."""
-    text = read_text(path) if path.is_file() else ""
-    return text.lstrip().startswith("{") or cyclictest.is_histogram(text)
-
-
 def read_sources(paths: Sequence[Path], cyclictest_unit: str | None) -> list[Source]:
     """Sources of the same name are told apart by their files."""
     sources = [_read(path, cyclictest_unit) for path in dict.fromkeys(paths)]

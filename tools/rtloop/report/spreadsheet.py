@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rtloop.measures.distribution import STATISTICS
 from rtloop.report.sources import Entry, Source
-from rtloop.saving import replacing
+from rtloop.saving import marked, replacing
 
+own = marked(rb"\Asource,cell,measure,")
 _HOST = ("kernel", "preemption")
 _CELL = ("rate_hz", "wait", "tuned", "load", "seconds", "complete", "cycles", "missed", "governor")
 _CONDITIONS = (
@@ -28,8 +29,8 @@ def _as_text(value: object) -> object:
     return round(value, 6) if isinstance(value, float) else value
 
 
-def _write(path: Path, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+def _write(path: Path, heading: Sequence[str], rows: Iterable[Sequence[object]], force: bool) -> None:
+    with replacing(path, force=force, own=own) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([heading, *([_as_text(value) for value in row] for row in rows)])
 
 
@@ -44,7 +45,7 @@ def _about(entry: Entry) -> list[object]:
     ]
 
 
-def write_figures(path: Path, sources: Sequence[Source]) -> None:
+def write_figures(path: Path, sources: Sequence[Source], force: bool = False) -> None:
     """A row for each measure of each cell. What was not measured is empty."""
     figures = [f"{name.lower()}_us" for name in STATISTICS]
     rows = (
@@ -56,10 +57,10 @@ def write_figures(path: Path, sources: Sequence[Source]) -> None:
         for entry in source.entries
         for measure, values in entry.measures.items()
     )
-    _write(path, ["source", "cell", "measure", "count", *figures, *_CELL, *_CONDITIONS, *_HOST, "notes"], rows)
+    _write(path, ["source", "cell", "measure", "count", *figures, *_CELL, *_CONDITIONS, *_HOST, "notes"], rows, force)
 
 
-def write_bins(path: Path, sources: Sequence[Source]) -> None:
+def write_bins(path: Path, sources: Sequence[Source], force: bool = False) -> None:
     """A row for each bin that is not empty. Values beyond the histogram get a row without edges."""
     rows = (
         [source.name, entry.name, measure, *row]
@@ -68,4 +69,4 @@ def write_bins(path: Path, sources: Sequence[Source]) -> None:
         for measure, values in entry.measures.items()
         for row in (*values.bins, *([(None, None, values.overflow)] if values.overflow else []))
     )
-    _write(path, ["source", "cell", "measure", "from_us", "below_us", "count"], rows)
+    _write(path, ["source", "cell", "measure", "from_us", "below_us", "count"], rows, force)

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rtloop.errors import UserError
-from rtloop.spelling import guess
+from rtloop.errors import UserError, guess
 from rtloop.terminal import printable
 from rtloop.textfiles import read_text
 
