@@ -14,8 +14,8 @@ import numpy as np
 
 from rtloop.capture import image
 from rtloop.capture.model import CYCLE_COLUMNS, Capture, Description
+from rtloop.documents import validate
 from rtloop.errors import UserError
-from rtloop.jsonfields import read_fields
 from rtloop.saving import replacing
 from rtloop.textfiles import check_format, read_text
 
@@ -29,8 +29,8 @@ def _header(capture: Capture) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, **dataclasses.asdict(capture.description)}
 
 
-def _description(header: dict[str, Any]) -> Description:
-    description = read_fields(Description, header)
+def _description(header: dict[str, Any], path: Path) -> Description:
+    description = validate(Description, header, f"cannot read {path} as a capture")
     if not all(
         type(change.get("tick")) is int and {"name", "value"} <= change.keys() for change in description.changes
     ):
@@ -71,7 +71,7 @@ def _read_hdf5(path: Path) -> Capture:
         check_format(header, path, FORMAT, VERSION)
         header |= {name: json.loads(file[name][()]) for name in LONG_FIELDS}
         return Capture(
-            _description(header),
+            _description(header, path),
             _cycles({name: file[name][()] for name in CYCLE_COLUMNS}),
             {name: values[()] for name, values in file["signals"].items()},
             file["replay"][()].tobytes() if "replay" in file else b"",
@@ -129,7 +129,7 @@ def _read_csv(path: Path) -> Capture:
     check_format(header, path, FORMAT, VERSION)
     columns = dict(zip(names, np.array(rows).reshape(len(rows), len(names)).T, strict=True))
     cycles = _cycles({name: columns.pop(name) for name in CYCLE_COLUMNS})
-    capture = Capture(_description(header), cycles, columns, base64.b64decode("".join(replay)))
+    capture = Capture(_description(header, path), cycles, columns, base64.b64decode("".join(replay)))
     if not capture.description.why_no_replay and not capture.image:
         capture.description.why_no_replay = f"the replay lines at the end of {path} have been removed"
     return capture

@@ -14,8 +14,8 @@ import click
 
 from rtloop.cli import INTERRUPTED
 from rtloop.errors import UserError
-from rtloop.lab.plan import CYCLICTEST_MODES, Plan
-from rtloop.lab.plan_file import find, parse_cpu, read_plan, shipped_names
+from rtloop.lab.plan import CYCLICTEST_MODES, Plan, parse_cpu
+from rtloop.lab.plan_file import find, read_plan, shipped_names
 from rtloop.lab.progress import clock
 from rtloop.lab.search import usual_trials
 from rtloop.options import FILE, FOLDER, TEXT, TIME, Parsed, at_most_one, choice, json_option

@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from rtloop.documents import validate
 from rtloop.errors import UserError
 from rtloop.host.cpus import Cpus, from_mask, to_list, to_mask
 from rtloop.host.system import COMPACTS_LOCKED_PAGES, CPU_FOLDER, Host, Thread
@@ -20,6 +21,7 @@ _TARGETS = re.compile(
     rf"/proc/irq/\d+/smp_affinity_list|{_DEFAULT_AFFINITY}|{CPU_FOLDER}/cpu\d+/cpufreq/scaling_governor|\d+ irq/.*"
     rf"|{COMPACTS_LOCKED_PAGES}"
 )
+_SCHEDULING = re.compile(r"\w+ [0-9]{1,2}")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Change:
             policy, priority = self.new.split()
             return f"chrt --{policy.lower()} --pid {priority} {self.target.split()[0]}"
         return f"echo {self.new} > {self.target}"
+
+
+@dataclass(frozen=True)
+class _State:
+    boot: str
+    changes: list[Change]
 
 
 def plan(host: Host, cpus: Cpus, own_irqs: frozenset[int], own_priority: int) -> tuple[list[Change], list[str]]:
@@ -133,13 +141,13 @@ def _load(host: Host, state: Path) -> list[Change]:
         return []
     document = parse_json(read_text(state), state)
     check_format(document, state, STATE_FORMAT, STATE_VERSION)
-    try:
-        changes = [Change(**fields) for fields in document["changes"]]
-        if all(_TARGETS.fullmatch(change.target) for change in changes):
-            return changes if document["boot"] == _boot(host) else []
-    except (KeyError, TypeError):
-        pass
-    raise UserError(f"{state} is damaged: it lists something that tune does not change")
+    saved = validate(_State, document, f"{state} is damaged")
+    for change in saved.changes:
+        if not _TARGETS.fullmatch(change.target):
+            raise UserError(f"{state} is damaged: it lists {change.target!r}, which tune does not change")
+        if change.is_thread and not _SCHEDULING.fullmatch(change.old):
+            raise UserError(f"{state} is damaged: {change.target!r} had {change.old!r}. Accepted: such as FIFO 50")
+    return saved.changes if saved.boot == _boot(host) else []
 
 
 def _save(host: Host, state: Path, changes: list[Change]) -> None:

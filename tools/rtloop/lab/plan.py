@@ -2,12 +2,22 @@
 
 from dataclasses import dataclass, field
 
+from rtloop.errors import UserError
 from rtloop.lab.database import PERIOD, RECORDS
-from rtloop.quantities import format_rate, format_time
+from rtloop.quantities import format_rate, format_time, parse_count
 
 WAITS = ("sleep", "hybrid", "spin")
 LOADS = ("idle", "ca", "hackbench", "pi_stress", "stress-ng")
 CYCLICTEST_MODES = ("beside", "after", "off")
+
+
+def parse_cpu(value: object) -> str:
+    if str(value).strip().lower() == "last":
+        return "last"
+    try:
+        return str(parse_count(value, 0, 1023))
+    except UserError as error:
+        raise UserError(f"{error}, or last") from None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rtloop.documents import validate
 from rtloop.errors import UserError
-from rtloop.jsonfields import read_fields
+from rtloop.host.findings import Finding
 from rtloop.lab.plan import Cell, Search, Settings
 from rtloop.measures.distribution import Distribution
 from rtloop.saving import replace_file
@@ -79,20 +80,21 @@ class Results:
         replace_file(path, self.to_bytes())
 
 
-def _check_keys(results: Results) -> None:
-    outcomes = [*results.cells, *(trial for search in results.searches for trial in search.trials)]
-    if not all(span.keys() >= {"min", "mean", "max"} for outcome in outcomes for span in outcome.conditions.values()):
-        raise ValueError("each of the conditions needs min, mean and max")
-    if not all(finding.keys() >= {"check", "status", "found", "fix"} for finding in results.audit):
-        raise ValueError("each finding of the audit needs check, status, found and fix")
+@dataclass
+class _Span:
+    min: float
+    mean: float
+    max: float
 
 
 def from_json(document: Any, path: Path) -> Results:
     check_format(document, path, FORMAT, VERSION)
-    try:
-        results = read_fields(Results, document)
-        _check_keys(results)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise UserError(f"{path} is damaged: {cause}") from None
+    results = validate(Results, document, where := f"{path} is damaged")
+    validate(list[Finding], results.audit, f"{where}: audit")
+    for outcome in (*results.cells, *(trial for search in results.searches for trial in search.trials)):
+        validate(dict[str, _Span], outcome.conditions, f"{where}: the conditions of {outcome.cell}")
+        for name, values in outcome.measures.items():
+            values.bins.sort()
+            if flaw := values.flaw():
+                raise UserError(f"{where}: {name} of {outcome.cell}: {flaw}")
     return results

@@ -24,7 +24,8 @@ def _thread(histogram: dict[int, int], count: int, figures: list[float], unit: f
     bins = [(round(value * unit, 3), round((value + 1) * unit, 3), n) for value, n in sorted(histogram.items()) if n]
     low, mean, high = (round(figure * unit, 5) for figure in figures)
     distribution = Distribution(count, low, mean, high, unit, bins)
-    distribution.check()
+    if flaw := distribution.flaw():
+        raise ValueError(flaw)
     return distribution
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 LOOP_MEASURES = ("Response", "Wake", "Exec", "Jitter")
 QUANTILES = {"P50": "0.5", "P99": "0.99", "P999": "0.999", "P9999": "0.9999"}
@@ -25,7 +24,7 @@ class Distribution:
     # The step in which values were recorded
     resolution: float
     # Only those that are not empty, in order
-    bins: Sequence[Bin]
+    bins: list[Bin]
 
     @property
     def overflow(self) -> int:
@@ -50,20 +49,14 @@ class Distribution:
         quantiles = {name: self.quantile(fraction) for name, fraction in QUANTILES.items()}
         return {"Min": self.min, "Mean": self.mean, **quantiles, "Max": self.max}
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Distribution":
-        count, figures = int(fields["count"]), [float(fields[name]) for name in ("min", "mean", "max", "resolution")]
-        bins = sorted((float(lower), float(upper), int(number)) for lower, upper, number in fields["bins"])
-        distribution = cls(count, figures[0], figures[1], figures[2], figures[3], bins)
-        distribution.check()
-        return distribution
-
-    def check(self) -> None:
+    def flaw(self) -> str:
+        """Empty if the figures and the bins fit together."""
         figures = (self.min, self.mean, self.max, self.resolution)
         if not all(0 <= figure < math.inf for figure in figures) or self.min > self.max or not 0 < self.count < 2**63:
-            raise ValueError("the count, minimum, mean and maximum do not fit together")
+            return "the count, minimum, mean and maximum do not fit together"
         if self.overflow < 0 or any(count < 1 or not 0 <= low < high < math.inf for low, high, count in self.bins):
-            raise ValueError("the bins do not fit the count")
+            return "the bins do not fit the count"
+        return ""
 
 
 def merge(parts: Sequence[Distribution]) -> Distribution:
