@@ -24,6 +24,7 @@ _MODULES = {found.name.rstrip("_"): found.name for found in pkgutil.iter_modules
 
 def subcommand(name: str) -> click.Command:
     command: click.Command = importlib.import_module(f"{commands.__name__}.{_MODULES[name]}").command
+    command.short_help = (command.help or "").partition("\n")[0]
     return command
 
 

@@ -1,40 +1,38 @@
 """Reading the files that users save."""
 
-import codecs
+import io
 import json
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
 from rtloop.errors import UserError
 
-_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
-
-def _read_bytes(path: Path, most_megabytes: int) -> bytearray:
-    """In pieces, since a pipe or a device has no size, and may have no end."""
-    data, most = bytearray(), most_megabytes << 20
-    with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        while max(size, len(data)) <= most:
-            if not (piece := file.read(1 << 20)):
-                return data
-            data += piece
-            if b"\0" in piece and not data.startswith(_UTF16):
-                raise UserError(f"{path} is not text: it holds a zero byte")
-    raise UserError(f"{path} is larger than {most_megabytes} MB")
+# It warns of an empty file, as if that could not be decoded.
+logging.getLogger("bs4.dammit").disabled = True
 
 
 def read_text(path: Path, most_megabytes: int = 256) -> str:
     """Takes the encodings and line ends that editors produce."""
+    from bs4 import UnicodeDammit
+
     try:
-        data = _read_bytes(path, most_megabytes)
+        with path.open("rb") as file:
+            # In pieces, since a pipe or a device has no size, and may have no end.
+            data, size = io.BytesIO(), os.fstat(file.fileno()).st_size
+            while max(size, data.tell()) <= most_megabytes << 20 and (piece := file.read(1 << 20)):
+                data.write(piece)
+                if bytes(8) in piece:
+                    raise UserError(f"{path} is not text: it holds zero bytes")
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    try:
-        text = data.decode("utf-16" if data.startswith(_UTF16) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    if max(size, data.tell()) > most_megabytes << 20:
+        raise UserError(f"{path} is larger than {most_megabytes} MB")
+    # A byte-order mark decides, or else the first of these that fits. The last always does, so nothing is guessed.
+    text = UnicodeDammit(data.getvalue(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    if "\0" in text:
+        raise UserError(f"{path} is not text: it holds a zero byte")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -4,7 +4,6 @@ It only reads. With a PREFIX it also asks that loop's PVs how it fares. Exits wi
 """
 
 import shutil
-import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -15,7 +14,7 @@ from rtloop.host.audit import audit
 from rtloop.host.findings import ADVICE, OK, WARNING, Finding, find_subject
 from rtloop.host.system import Host
 from rtloop.options import FOLDER, TEXT, count, json_option
-from rtloop.terminal import print_json, printable
+from rtloop.terminal import print_json, table
 
 
 def _ask_loop(prefix: str) -> Iterator[Finding]:
@@ -56,18 +55,13 @@ def command(
         host = subject.host.describe(max(subject.cpus))
         print_json("audit", host=host, cpus=sorted(subject.cpus), findings=[asdict(finding) for finding in findings])
         return 1 if warnings else 0
-
-    def show(lead: str, text: str) -> None:
-        width = max(shutil.get_terminal_size((1000, 0)).columns, 60)
-        wrapper = textwrap.TextWrapper(width, lead.ljust(24), " " * 24, break_on_hyphens=False)
-        print(wrapper.fill(printable(text)))
-
-    print(f"For a loop on CPU {subject.listed}:")
+    rows = []
     for finding in findings:
-        show(
-            f"{finding.status.upper() if finding.status == WARNING else finding.status:9}{finding.check}", finding.found
+        rows.append(
+            [finding.status.upper() if finding.status == WARNING else finding.status, finding.check, finding.found]
         )
-        if finding.fix:
-            show("", f"Fix: {finding.fix}")
+        rows += [["", "", f"Fix: {finding.fix}"]] if finding.fix else []
+    width = max(shutil.get_terminal_size((1000, 0)).columns, 60)
+    print(f"For a loop on CPU {subject.listed}:", *table(rows, 3, width), sep="\n")
     print(f"Warnings: {warnings}. Advice: {sum(finding.status == ADVICE for finding in findings)}.")
     return 1 if warnings else 0

@@ -38,7 +38,7 @@ def _watch(screen: "curses.window", loop: "Channels", interval: float) -> None:
         curses.curs_set(0)
         curses.use_default_colors()
         curses.init_pair(1, curses.COLOR_RED, -1)
-        alarm |= curses.color_pair(1)
+        alarm |= 0 if os.environ.get("NO_COLOR") else curses.color_pair(1)
     screen.timeout(max(round(min(interval, 3600) * 1000), 20))
     shown = 0
     while True:

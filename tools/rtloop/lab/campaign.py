@@ -122,8 +122,8 @@ class Campaign:
         save_or_rescue(self._output, self._write, ": give that as --output, with --resume, to go on")
 
     def _measure(self, place: str, cell: Cell, cyclictest: str) -> Outcome | None:
-        self._progress.start(f"{place} {cell}", cell.duration * (2 if cyclictest == "after" else 1))
-        outcome = run_cell(self._bench, cell, cyclictest)
+        with self._progress.measuring(f"{place} {cell}", cell.duration * (2 if cyclictest == "after" else 1)):
+            outcome = run_cell(self._bench, cell, cyclictest)
         if outcome:
             self._progress.finish(outcome)
         return outcome

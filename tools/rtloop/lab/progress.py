@@ -1,14 +1,13 @@
 """Shows how far a campaign has come, on standard error."""
 
 import contextlib
-import math
-import shutil
 import sys
 import time
+from collections.abc import Callable, Iterator
 
 from rtloop.lab.results import CYCLICTEST, Outcome
 from rtloop.quantities import format_figure
-from rtloop.terminal import printable
+from rtloop.terminal import printable, status_line
 
 # In a log, as opposed to a terminal
 _SECONDS_BETWEEN_LINES = 60
@@ -21,34 +20,28 @@ def clock(seconds: float) -> str:
 
 class Progress:
     def __init__(self) -> None:
+        self._title, self._length, self._shown_at = "", 0.0, 0.0
         self._on_terminal = sys.stderr.isatty()
-        self._title = ""
-        self._length = 0.0
-        self._shown_at = -math.inf
-
-    def _write(self, text: str, ending: str) -> None:
-        # The terminal may have hung up, and the results are still to be saved.
-        with contextlib.suppress(OSError):
-            print(("\r\x1b[K" if self._on_terminal else "") + printable(text), end=ending, file=sys.stderr, flush=True)
+        self._show: Callable[[str], None] = self.say
 
     def say(self, text: str) -> None:
-        self._write(text, "\n")
+        # The terminal may have hung up, and the results are still to be saved.
+        with contextlib.suppress(OSError):
+            print(printable(text), file=sys.stderr, flush=True)
 
-    def start(self, title: str, length: float) -> None:
+    @contextlib.contextmanager
+    def measuring(self, title: str, length: float) -> Iterator[None]:
         self._title, self._length, self._shown_at = title, length, time.monotonic()
-        if self._on_terminal:
-            self._write(f"{title}: starting", "")
+        with status_line() as show:
+            self._show = show if self._on_terminal else self.say
+            show(f"{title}: starting")
+            yield
 
     def show(self, seconds: float, longest: float | None) -> None:
-        if time.monotonic() - self._shown_at < (0.5 if self._on_terminal else _SECONDS_BETWEEN_LINES):
-            return
-        self._shown_at = time.monotonic()
-        text = f"{self._title}: {clock(self._length - seconds)} left"
-        text += f", max {format_figure(longest)} µs" if longest is not None else ""
-        if self._on_terminal:
-            self._write(text[: shutil.get_terminal_size().columns - 1], "")
-        else:
-            self.say(text)
+        if time.monotonic() - self._shown_at >= (0.5 if self._on_terminal else _SECONDS_BETWEEN_LINES):
+            self._shown_at = time.monotonic()
+            worst = "" if longest is None else f", max {format_figure(longest)} µs"
+            self._show(f"{self._title}: {clock(self._length - seconds)} left{worst}")
 
     def finish(self, outcome: Outcome) -> None:
         parts = [f"{outcome.missed_percent:.3g}% missed"]
