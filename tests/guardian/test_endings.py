@@ -218,7 +218,7 @@ def test_an_ioc_that_has_all_of_rtloop_from_dlload(start_ioc, rack):
     assert rack.output[0] == SAFE
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.timing)], ids=repr)
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP], ids=repr)
 def test_a_daqmx_board(tmp_path, start_ioc, ending):
     daqmx = standins.Daqmx(tmp_path)
     ioc = start_ioc(

@@ -22,7 +22,6 @@ def expect_a_fault_and_nothing_stale(ioc, rack):
     assert rack.largest_rise[0] == 0
 
 
-@pytest.mark.timing
 @pytest.mark.parametrize("how", ["Ctrl-Z", "in the middle of a cycle"])
 def test_it_resumes_in_fault_and_can_be_guarded_again(start_ioc, rack, how):
     # The kernel drops SIGTSTP for a group without a parent in the same session.
@@ -46,7 +45,6 @@ def test_it_resumes_in_fault_and_can_be_guarded_again(start_ioc, rack, how):
     assert rack.output[0] == SAFE
 
 
-@pytest.mark.timing
 def test_it_goes_on_with_a_ramp_that_the_guardian_has_begun(start_ioc, rack):
     ioc = start_ioc(script(rack.node(options="ao0.ramp=4"), loop=BRIEF))
     rack.expect_driven()
@@ -59,7 +57,6 @@ def test_it_goes_on_with_a_ramp_that_the_guardian_has_begun(start_ioc, rack):
     assert rack.writer[0] == ioc.process.pid and rack.largest_step[0] <= 2 * 4 * LONGEST_RAMP_STEP
 
 
-@pytest.mark.timing
 @pytest.mark.skipif(not shutil.which("gdb") or os.geteuid() != 0, reason="needs gdb, and root to attach it")
 def test_under_a_debugger(start_ioc, rack):
     ioc = start_ioc(script(rack.node(), loop=BRIEF))
@@ -85,7 +82,6 @@ def test_a_stop_within_the_timeout_changes_nothing(start_ioc, rack, other_rack):
     assert (rack.opens, rack.output[0], ioc.label("State")) == (1, DRIVEN, "Running")
 
 
-@pytest.mark.timing
 @pytest.mark.parametrize("sharing", ["refuses", "waits"])
 def test_it_is_killed_if_it_has_a_driven_device_to_itself(start_ioc, rack, sharing):
     ioc = start_ioc(script(rack.node(options=f"sharing={sharing} ao0.ramp=25"), loop=BRIEF))
@@ -97,7 +93,6 @@ def test_it_is_killed_if_it_has_a_driven_device_to_itself(start_ioc, rack, shari
     assert "killing the IOC, since daq cannot be opened while the IOC has it" in ioc.output
 
 
-@pytest.mark.timing
 @pytest.mark.parametrize("state", ["disabled", "only held", "broken"])
 def test_it_is_not_killed_for_a_device_that_the_guardian_cannot_help(start_ioc, rack, other_rack, state):
     options = "sharing=refuses" + (" ao0.safe=hold" if state == "only held" else "")

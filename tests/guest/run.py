@@ -11,7 +11,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parents[1]
-TIME_LIMIT = 1800
+TIME_LIMIT = 900
 KERNEL_COMMAND_LINE = ["console=ttyS0", "quiet", "panic=-1", "no_timer_check"]
 # Emulation is slow enough without these.
 KERNEL_COMMAND_LINE += ["mitigations=off", "init_on_alloc=0", "cryptomgr.notests", "lsm=capability", "nowatchdog"]

@@ -94,7 +94,11 @@ def test_a_put_that_the_loop_does_not_take_completes_with_an_alarm_until_it_does
     ioc.wait_for_severity("ctl:ki", NO_ALARM)
 
 
-@pytest.mark.timing
+class PutEndedFirstError(AssertionError):
+    """The put gives up after a second, which a stalled host may need for the others."""
+
+
+@pytest.mark.timing(only=[PutEndedFirstError])
 def test_nothing_waits_behind_such_a_put(hung):
     ioc, _ = hung
     waiting = ioc.start_put("ctl:kp", 0.25)
@@ -103,7 +107,8 @@ def test_nothing_waits_behind_such_a_put(hung):
     ioc.put("ctl:fade", -1)
     ioc.put("Hold", 1)
     ioc.put("ctl:ki", 7)
-    assert not waiting.is_set()
+    if waiting.is_set():
+        raise PutEndedFirstError
     assert (ioc.label("ctl:fade.STAT"), ioc.severity("ctl:ki"), ioc.get("Pending")) == ("WRITE", MINOR, 1)
     assert waiting.wait(TIMEOUT)
 
