@@ -7,7 +7,7 @@ import pytest
 from harness import copying
 from harness.board import Board
 from harness.copying import DRIVEN, SAFE
-from harness.waiting import wait_until
+from harness.waiting import TIMEOUT, wait_until
 
 THROW, THROW_A_NUMBER = 5, 6
 
@@ -76,6 +76,40 @@ def test_clear_fault_does_not_cut_the_ramp_of_a_failed_device_short(start, board
     board.is_broken = 0
     ioc.put("ClearFault", 1)
     ioc.wait_for("State", "Disabled")
+
+
+def test_a_board_that_was_away_at_clear_fault_goes_safe_when_it_is_back(start, board):
+    ioc = start(output="ao0.ramp=25")
+    board.refuses_writes = board.is_broken = 1
+    ioc.wait_for("State", "Fault")
+    ioc.put("ClearFault", 1)
+    ioc.wait_for_text("LastError", "daq has not recovered: the board is broken")
+    opens = board.opens
+    wait_until(lambda: board.opens > opens, "another try")
+    assert board.output == DRIVEN
+    board.largest_fall = board.refuses_writes = board.is_broken = 0
+    board.expect_output(SAFE)
+    ioc.wait_for_output("daq has reopened")
+    assert ioc.label("State") == "Fault" and board.largest_fall <= 25 * 0.0401 and board.overlaps == 0
+    ioc.put("ClearFault", 1)
+    ioc.put("Enable", 1)
+    board.expect_output(DRIVEN)
+
+
+def test_clear_fault_waits_for_a_try_that_is_under_way(start, board):
+    ioc = start()
+    board.is_broken = 1
+    board.expect_output(SAFE)
+    wait_until(lambda: ioc.put("ClearFault", 1) or "the board is broken" in ioc.text("LastError"), "a refusal")
+    board.hangs_in_open = 1
+    wait_until(lambda: board.is_hanging, "another try")
+    cleared = ioc.start_put("ClearFault", 1)
+    ioc.wait_for("ClearFault.PACT", 1)
+    board.is_broken = 0
+    board.hangs_in_open = 0
+    assert cleared.wait(TIMEOUT)
+    ioc.wait_for("State", "Disabled")
+    assert board.overlaps == 0
 
 
 def test_a_console_on_a_full_disk_stops_neither_the_loop_nor_its_end(start_ioc, board):

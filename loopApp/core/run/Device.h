@@ -71,6 +71,8 @@ public:
     /// Whether no ramp is under way. The device may still have refused the values.
     bool settled() const noexcept { return settled_.load(std::memory_order_acquire); }
     bool works() const noexcept { return (conditions_.load() & failed) == 0; }
+    /// Its recovery is under way or has failed, so nothing is written to it.
+    bool isClosed() const noexcept { return (conditions_.load() & closed) != 0; }
     bool tookLastWrite() const noexcept { return wrote_.load(); }
     bool isInUseByLoop() const noexcept { return tenure_.isInside(); }
     bool hasOutputs() const noexcept { return !driven_.empty() || !idle_.empty(); }
@@ -98,7 +100,6 @@ public:
 
 private:
     static constexpr unsigned failed = 1;
-    /// Its last recovery has not succeeded, so it cannot be written.
     static constexpr unsigned closed = 2;
     static constexpr unsigned taken = 4;
 

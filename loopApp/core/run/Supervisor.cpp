@@ -10,6 +10,7 @@ constexpr Nanos longestPass = 3 * longestWait;
 /// How long the thread may be silent while outputs wait to go safe. Before a fault, running out of patience is one.
 constexpr Nanos patienceInFault = 200 * millisecond;
 constexpr Nanos patienceWhileDisabled = 2 * second;
+constexpr Nanos retryPeriod = second;
 
 const char* stateName(State state) {
     constexpr const char* names[] = {"Disabled", "Running", "Fault", "Stalled", "Invalid"};
@@ -92,7 +93,7 @@ bool Supervisor::clearUnlessDevicesFailed() {
     if (isReopening_)
         throw Error("an earlier ClearFault is still waiting for a device to reopen");
     refuseIfHeldUp();
-    isReopening_ = anyDeviceFailed();
+    isReopening_ = isRetrying_ || anyDeviceFailed();
     if (isReopening_)
         return false;
     if (stalled_)
@@ -101,18 +102,24 @@ bool Supervisor::clearUnlessDevicesFailed() {
     return true;
 }
 
+/// It writes the devices, so that an Enable starts from what their outputs are now at.
+void Supervisor::awaitOneWholePass() {
+    const Nanos deadline = MonotonicClock::now() + patienceWhileDisabled;
+    for (const unsigned first = runner_.passCount(); runner_.passCount() - first < 2;) {
+        if (MonotonicClock::now() > deadline)
+            throw Error("the loop thread does not respond");
+        MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
+    }
+}
+
 void Supervisor::recoverAndClear() {
     try {
+        while (isRetrying_)
+            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
         for (Device& device : runner_.devices())
             if (!device.works())
                 withContext(device.io().name() + " has not recovered", [&] { device.recoverFromNonRt(); });
-        // One whole pass writes the devices, so that an Enable starts from what their outputs are now at.
-        const Nanos deadline = MonotonicClock::now() + patienceWhileDisabled;
-        for (const unsigned first = runner_.passCount(); runner_.passCount() - first < 2;) {
-            if (MonotonicClock::now() > deadline)
-                throw Error("the loop thread does not respond");
-            MonotonicClock::sleepUntil(MonotonicClock::now() + millisecond);
-        }
+        awaitOneWholePass();
     } catch (...) {
         const Lock lock(mutex_);
         isReopening_ = false;
@@ -146,11 +153,7 @@ bool Supervisor::startClearingFault(std::function<void(const std::string& refusa
     };
     ++recoveries_;
     try {
-        const auto start = [this] {
-            const Lock lock(mutex_);
-            return startJob_;
-        }();
-        start(recover);
+        startJob(recover);
     } catch (const std::exception&) {
         --recoveries_;
         const Lock lock(mutex_);
@@ -158,6 +161,48 @@ bool Supervisor::startClearingFault(std::function<void(const std::string& refusa
         throw;
     }
     return false;
+}
+
+void Supervisor::startJob(const Job& job) {
+    const auto start = [this] {
+        const Lock lock(mutex_);
+        return startJob_;
+    }();
+    start(job);
+}
+
+void Supervisor::retryClosedDevices(Nanos now, const std::function<void(const std::string& device)>& reopened) {
+    auto& devices = runner_.devices();
+    {
+        const Lock lock(mutex_);
+        if (isReopening_ || isRetrying_ || std::none_of(devices.begin(), devices.end(), std::mem_fn(&Device::isClosed)))
+            retriedAt_ = noTime;
+        else if (retriedAt_ == noTime)
+            retriedAt_ = now;
+        if (retriedAt_ == noTime || now - retriedAt_ < retryPeriod)
+            return;
+        retriedAt_ = noTime;
+        isRetrying_ = true;
+    }
+    const auto retry = [this, &devices, reopened] {
+        for (Device& device : devices) {
+            try {
+                if (!device.isClosed())
+                    continue;
+                device.recoverFromNonRt();
+                reopened(device.io().name());
+                awaitOneWholePass();
+            } catch (...) { // NOLINT(bugprone-empty-catch): ClearFault has given the reason, and will again
+            }
+        }
+        isRetrying_ = false;
+    };
+    try {
+        startJob(retry);
+    } catch (const std::exception&) {
+        isRetrying_ = false;
+        throw;
+    }
 }
 
 /// For how long the thread may end no pass, before its devices are taken.

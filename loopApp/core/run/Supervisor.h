@@ -34,6 +34,9 @@ public:
     bool startClearingFault(std::function<void(const std::string& refusal)> done);
     /// True until `done` has returned.
     bool isRecovering() const { return recoveries_ != 0; }
+    /// Call it often. A device that ClearFault could not reopen is tried again once a second, so that it goes safe
+    /// when it is back. The fault stays. Another thread gives `reopened` the device's name.
+    void retryClosedDevices(Nanos now, const std::function<void(const std::string& device)>& reopened);
 
     /// The watchdog: call it from outside the loop thread, again by the time that it returns. While the thread is
     /// stuck, somebody must then step the rescues.
@@ -62,6 +65,8 @@ private:
     void refuseIfHeldUp();
     bool clearUnlessDevicesFailed();
     void recoverAndClear();
+    void awaitOneWholePass();
+    void startJob(const Job& job);
     void clear();
     Nanos patience(bool isOverdue) const;
     void tripForStall(bool isOverdue, Nanos silence);
@@ -71,6 +76,7 @@ private:
     Nanos timeout_;
     std::deque<Rescue> rescues_;
     std::atomic<unsigned> recoveries_{0};
+    std::atomic<bool> isRetrying_{false};
 
     /// Never held across a driver's call.
     Mutex mutex_;
@@ -82,6 +88,7 @@ private:
     unsigned passesSeen_ = 0;
     Nanos cycledAt_ = noTime;
     Nanos passedAt_ = noTime;
+    Nanos retriedAt_ = noTime;
     /// No cycle has ended within the timeout. The thread may be well, and only lack its trigger.
     bool stalled_ = false;
     bool isStuck_ = false;

@@ -153,6 +153,9 @@ Nanos HostedLoop::update() {
         faultLogged_ = fault;
         printMessage("loop " + name() + (fault.empty() ? ": the fault is cleared" : ": FAULT: " + fault));
     }
+    loop_->supervisor().retryClosedDevices(MonotonicClock::now(), [loop = name()](const std::string& device) {
+        printMessage("loop " + loop + ": " + device + " has reopened. The fault stays until ClearFault");
+    });
     const bool cycledSinceLastUpdate = std::exchange(tickPublished_, latest.tick) != latest.tick;
     return cycledSinceLastUpdate ? latest.start : noTime;
 }
