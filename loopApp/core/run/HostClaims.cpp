@@ -10,6 +10,8 @@
 #include <rtloop/options/Error.h>
 #include <rtloop/pv/Mutex.h>
 
+#include "Hash.h"
+
 namespace rtloop::hostClaims {
 namespace {
 
@@ -58,9 +60,7 @@ void openFilesOnce() {
 }
 
 off_t ownersSlot(const std::string& key) noexcept {
-    std::uint64_t hash = 0xcbf29ce484222325; // FNV-1a
-    for (const unsigned char byte : key)
-        hash = (hash ^ byte) * 0x100000001b3;
+    const std::uint64_t hash = stableHash(key);
     const std::uint64_t folded = (hash ^ hash >> hashBits) & ((std::uint64_t{1} << hashBits) - 1);
     return static_cast<off_t>(folded << (slotBits + 1));
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <utility>
 
 #include <rtloop/options/Names.h>
@@ -13,9 +12,6 @@ namespace rtloop {
 namespace {
 
 using Words = std::vector<std::string>;
-
-/// Anything larger is a driver's data.
-constexpr off_t largestScriptText = 16 << 20;
 
 bool holds(const std::string& text, const char* part) {
     return text.find(part) != text.npos;
@@ -89,15 +85,9 @@ ScriptText::Script ScriptText::parse(const std::string& text) {
 }
 
 void ScriptText::noteOpenScripts() {
-    for (const std::string& number : entriesOf(AT_FDCWD, "/proc/self/fd")) {
-        const int descriptor = std::stoi(number);
-        struct stat file{};
-        if ((fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY || fstat(descriptor, &file) != 0 ||
-            !S_ISREG(file.st_mode) || file.st_size == 0 || file.st_size > largestScriptText)
-            continue;
-        const auto [entry, isNew] =
-            scripts_.try_emplace(std::to_string(file.st_dev) + ":" + std::to_string(file.st_ino));
-        if (const std::string text = isNew ? contentsOf(AT_FDCWD, "/proc/self/fd/" + number) : ""; holds(text, "loop"))
+    for (const auto& [script, path] : openScripts()) {
+        const auto [entry, isNew] = scripts_.try_emplace(script);
+        if (const std::string text = isNew ? contentsOf(AT_FDCWD, path) : ""; holds(text, "loop"))
             entry->second = parse(text);
     }
 }
@@ -129,7 +119,7 @@ ScriptText::Rest ScriptText::restFor(const std::string& loopName, const NodeSpec
     Rest rest;
     std::vector<std::string> accepted(device.options.begin() + 1, device.options.end());
     std::vector<const Line*> unclear;
-    for (const auto& [inode, script] : scripts_) {
+    for (const auto& [id, script] : scripts_) {
         rest.isOpenEnded &= !isSeenToItsEnd(script, loopName, device.name);
         for (const Line& line : script) {
             const Words& words = line.words;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-
 #include "LoopSpec.h"
+#include "OpenScripts.h"
 
 namespace rtloop {
 
@@ -20,7 +19,7 @@ public:
         bool isOpenEnded = true;
     };
 
-    /// Keeps those that iocsh is in the middle of. It does not say which, so they are looked for among the open files.
+    /// Keeps those that iocsh is in the middle of.
     void noteOpenScripts();
     Rest restFor(const std::string& loopName, const NodeSpec& device) const;
 
@@ -36,8 +35,7 @@ private:
     static bool isSeenToItsEnd(const Script& script, const std::string& loopName, const std::string& device);
     bool isForSomeDevice(const Line& line) const;
 
-    /// By inode.
-    std::map<std::string, Script> scripts_;
+    std::map<ScriptId, Script> scripts_;
 };
 
 } // namespace rtloop

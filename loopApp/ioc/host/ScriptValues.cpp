@@ -1,20 +1,18 @@
 #include "ScriptValues.h"
 
+#include "Hash.h"
 #include <rtloop/options/Numbers.h>
 
 namespace rtloop {
 namespace {
 
-/// FNV-1a of the name and the digits that autosave keeps. Its top 46 bits fit in those 14 digits too.
+/// A hash of the name and the digits that autosave keeps. Its top 46 bits fit in those 14 digits too.
 double checksum(const NodeEntry& node, const ParameterSpec& parameter, const Value& value) {
     std::string text = node.name() + ":" + parameter.name;
     for (const double number : value.elements ? value.array() : std::vector{value.number})
         text += " " + formatAsSaved(number);
-    std::uint64_t hash = 0xcbf29ce484222325;
     // The blanks carry the last digit into the top bits.
-    for (const unsigned char byte : text + "    ")
-        hash = (hash ^ byte) * 0x100000001b3;
-    return static_cast<double>(hash >> 18);
+    return static_cast<double>(stableHash(text + "    ") >> 18);
 }
 
 /// A text's own supplement says whether it is the script's.

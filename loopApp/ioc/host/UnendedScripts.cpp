@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
-#include <dirent.h>
 #include <fstream>
 #include <sstream>
-#include <sys/stat.h>
 
 #include <epicsReadline.h>
 
 namespace rtloop {
 namespace {
-
-/// Anything larger is a driver's data.
-constexpr off_t largestScript = 16 << 20;
 
 bool baseDropsUnendedLines() {
     char text[] = "line";
@@ -54,15 +49,6 @@ std::string droppedCommand(const std::string& path) {
     return "";
 }
 
-bool mayBeScript(const std::string& path, struct stat& status) {
-    return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= largestScript;
-}
-
-bool isOpenOnlyForReading(const std::string& link) {
-    struct stat status{};
-    return lstat(link.c_str(), &status) == 0 && !(status.st_mode & S_IWUSR);
-}
-
 std::string fileName(const std::string& path) {
     char resolved[PATH_MAX];
     return realpath(path.c_str(), resolved) ? std::strrchr(resolved, '/') + 1 : path;
@@ -70,38 +56,23 @@ std::string fileName(const std::string& path) {
 
 } // namespace
 
-std::map<UnendedScripts::FileId, std::string> UnendedScripts::openFiles() {
-    std::map<FileId, std::string> files;
-    const std::string folder = "/proc/self/fd/";
-    DIR* const links = opendir(folder.c_str());
-    if (!links)
-        return files;
-    while (const dirent* entry = readdir(links)) {
-        const std::string link = folder + entry->d_name;
-        if (struct stat status{}; isOpenOnlyForReading(link) && mayBeScript(link, status))
-            files[{status.st_dev, status.st_ino}] = link;
-    }
-    closedir(links);
-    return files;
-}
-
 void UnendedScripts::note(const std::string& path) {
     static const bool areDropped = baseDropsUnendedLines();
-    struct stat status{};
-    if (!areDropped || !mayBeScript(path, status))
+    const auto script = scriptAt(path);
+    if (!areDropped || !script)
         return;
-    const auto [entry, isNew] = descriptions_.try_emplace({status.st_dev, status.st_ino});
+    const auto [entry, isNew] = descriptions_.try_emplace(*script);
     if (const std::string command = isNew ? droppedCommand(path) : ""; !command.empty())
         entry->second = "the last line of " + fileName(path) + " has no line end: " + command.substr(0, 80);
 }
 
 void UnendedScripts::noteOpenOnes() {
-    for (const auto& file : openFiles())
+    for (const auto& file : openScripts())
         note(file.second);
 }
 
 std::string UnendedScripts::takeEnded() {
-    const auto open = openFiles();
+    const auto open = openScripts();
     std::string ended;
     for (auto entry = descriptions_.begin(); entry != descriptions_.end();) {
         const bool isOpen = open.count(entry->first) != 0;

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <sys/types.h>
+#include "OpenScripts.h"
 
 namespace rtloop {
 
-/// Follows the scripts whose last command has no line end, which iocsh drops without a word. iocsh does not say which
-/// files it is reading, so they are looked for among the open files of the process.
+/// Follows the scripts whose last command has no line end, which iocsh drops without a word.
 class UnendedScripts {
 public:
     /// For a script that iocsh is about to read.
@@ -17,11 +14,7 @@ public:
     std::string takeEnded();
 
 private:
-    using FileId = std::pair<dev_t, ino_t>;
-
-    static std::map<FileId, std::string> openFiles();
-
-    std::map<FileId, std::string> descriptions_;
+    std::map<ScriptId, std::string> descriptions_;
 };
 
 } // namespace rtloop

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace rtloop {
+
+/// FNV-1a, for results that are stored or shared between programs, and so must never change.
+constexpr std::uint64_t stableHash(std::string_view bytes) noexcept {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const char byte : bytes)
+        hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+    return hash;
+}
+
+static_assert(stableHash("foobar") == 0x85944171f73967e8);
+
+} // namespace rtloop
