@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <linux/capability.h>
 #include <malloc.h>
+#include <map>
 #include <pthread.h>
-#include <set>
 #include <string_view>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -18,12 +20,15 @@
 #include <epicsThread.h>
 
 #include "mcoreExpectedMemory.h"
+#include "mcoreText.h"
 
 namespace mcore {
 namespace {
 
 constexpr std::uint64_t kilobyte = 1024;
 constexpr std::uint64_t megabyte = 1024 * kilobyte;
+/// While future memory is locked, whatever passes the limit fails, such as the buffers for a new CA client.
+constexpr std::uint64_t roomToGrow = 256 * megabyte;
 
 #ifdef M_ARENA_MAX
 // glibc reserves 64 MB for each of up to eight malloc arenas a core, and all of that counts as locked. It settles on
@@ -52,29 +57,129 @@ ProcessStatus readProcessStatus() {
     return status;
 }
 
-std::string whyLimitIsTooLow() {
-    // Once future memory is locked, whatever passes the limit fails, such as the buffers for a new CA client.
-    constexpr std::uint64_t roomToGrow = 256 * megabyte;
-    const ProcessStatus status = readProcessStatus();
-    const std::uint64_t needed = status.mappedBytes + ExpectedMemory::total() + roomToGrow;
+std::uint64_t lockLimit(const ProcessStatus& status) {
     rlimit limit{};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (status.mayLockAnything || limit.rlim_cur == RLIM_INFINITY || limit.rlim_cur >= needed)
-        return "";
-    return "the memlock limit is " + std::to_string(limit.rlim_cur / megabyte) + " MB, and " +
-           std::to_string((needed + megabyte - 1) / megabyte) + " MB are needed";
+    return status.mayLockAnything || limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX : limit.rlim_cur;
 }
 
 char* pageOf(char* address) {
     return address - reinterpret_cast<std::uintptr_t>(address) % sysconf(_SC_PAGESIZE);
 }
 
-class ClientStack;
+/// The process's locks. They cover its future memory too, unless clients have used up the room for that.
+class Locking {
+public:
+    std::string lock() {
+        const Guard guard(mutex_);
+        if (sizeAtFirst_ != 0 && isLocked())
+            return "";
+        const ProcessStatus status = readProcessStatus();
+        const std::uint64_t needed = status.mappedBytes + ExpectedMemory::total() + roomToGrow;
+        if (const std::uint64_t limit = lockLimit(status); limit < needed)
+            return "the memlock limit is " + std::to_string(limit / megabyte) + " MB, and " +
+                   std::to_string((needed + megabyte - 1) / megabyte) + " MB are needed";
+        if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0)
+            return std::string("mlockall: ") + std::strerror(errno);
+        for (const auto& [bottom, top] : clientStacks_)
+            munlock(bottom, top - bottom);
+        sizeAtFirst_ = withoutClientStacks(status);
+        locksFuture_ = true;
+        return "";
+    }
 
-struct Locking {
-    epicsMutex mutex;
-    std::set<const ClientStack*> clientStacks;
-    bool hasLocked = false;
+    bool isLocked() {
+        // The share of VmLck in VmSize would fall with each client. MS_INVALIDATE does nothing but refuse a locked
+        // page.
+        static char witness;
+        const Guard guard(mutex_);
+        return msync(pageOf(&witness), 1, MS_ASYNC | MS_INVALIDATE) != 0 && errno == EBUSY;
+    }
+
+    void addClientStack(char* bottom, char* top) {
+        const Guard guard(mutex_);
+        clientStacks_[bottom] = top;
+        munlock(bottom, top - bottom);
+        keepWithinRoom();
+    }
+
+    void removeClientStack(char* bottom, char* top) {
+        const Guard guard(mutex_);
+        clientStacks_.erase(bottom);
+        keepWithinRoom();
+        // The C library keeps up to 40 MB of stacks for later threads, and one of those may be a real-time thread.
+        if (locksFuture_ && isLocked())
+            mlock(bottom, top - bottom);
+    }
+
+    void lookAgain() {
+        const Guard guard(mutex_);
+        const auto now = std::chrono::steady_clock::now();
+        if (now - lookedAt_ < std::chrono::seconds(1) || (locksFuture_ && clientStacks_.empty()))
+            return;
+        lookedAt_ = now;
+        keepWithinRoom();
+    }
+
+private:
+    using Guard = epicsGuard<epicsMutex>;
+
+    std::uint64_t withoutClientStacks(const ProcessStatus& status) const {
+        std::uint64_t bytes = status.mappedBytes;
+        for (const auto& [bottom, top] : clientStacks_)
+            bytes -= top - bottom;
+        return bytes;
+    }
+
+    /// Clients' buffers come from the same heap as all else, so they can be left out only by the time that they come.
+    void keepWithinRoom() noexcept try {
+        if (sizeAtFirst_ == 0 || !isLocked())
+            return;
+        const ProcessStatus status = readProcessStatus();
+        if (status.mappedBytes == 0)
+            return;
+        const std::uint64_t most = std::min(sizeAtFirst_ + ExpectedMemory::total() + roomToGrow, lockLimit(status));
+        // A quarter of the room is for what comes before the next look. Another keeps this from going to and fro.
+        const bool fits = withoutClientStacks(status) + roomToGrow / (locksFuture_ ? 4 : 2) < most;
+        if (fits == locksFuture_)
+            return;
+        lockAgain(fits);
+        reportWithoutWaiting(fits ? "mcoreutils: all memory is locked again"
+                                  : "mcoreutils: clients have used up the room for locked memory. What is locked "
+                                    "stays so, and no more is locked until they leave");
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): there will be another look
+    }
+
+    /// Only MCL_CURRENT or munlockall() ends MCL_FUTURE, and the first would count the clients' stacks.
+    void lockAgain(bool withFuture) {
+        std::vector<std::pair<char*, char*>> mappings;
+        if (withFuture)
+            mlockall(MCL_FUTURE);
+        std::ifstream maps("/proc/self/maps");
+        for (std::string line; std::getline(maps, line);)
+            if (void *begin = nullptr, *end = nullptr; std::sscanf(line.c_str(), "%p-%p", &begin, &end) == 2)
+                mappings.emplace_back(static_cast<char*>(begin), static_cast<char*>(end));
+        if (mappings.empty())
+            throw std::runtime_error("no file can be opened");
+        if (!withFuture)
+            munlockall();
+        for (auto [begin, end] : mappings) {
+            for (auto stack = clientStacks_.lower_bound(begin); stack != clientStacks_.lower_bound(end); ++stack) {
+                mlock(begin, stack->first - begin);
+                begin = stack->second;
+            }
+            mlock(begin, std::max(begin, end) - begin);
+        }
+        locksFuture_ = withFuture;
+    }
+
+    epicsMutex mutex_;
+    /// Where each begins and ends.
+    std::map<char*, char*> clientStacks_;
+    /// Less the clients' stacks, or 0 until lock() has succeeded.
+    std::uint64_t sizeAtFirst_ = 0;
+    bool locksFuture_ = true;
+    std::chrono::steady_clock::time_point lookedAt_;
 };
 
 Locking& locking = *new Locking;
@@ -86,32 +191,24 @@ public:
         pthread_attr_t attributes;
         if (pthread_getattr_np(pthread_self(), &attributes) != 0)
             return;
-        pthread_attr_getstack(&attributes, &bottom_, &bytes_);
+        void* bottom = nullptr;
+        pthread_attr_getstack(&attributes, &bottom, &bytes_);
         pthread_attr_destroy(&attributes);
-        const epicsGuard<epicsMutex> guard(locking.mutex);
-        locking.clientStacks.insert(this);
-        unlock();
+        bottom_ = static_cast<char*>(bottom);
+        locking.addClientStack(bottom_, bottom_ + bytes_);
         // Locking has filled it with pages. The margin is for the frames of this call.
         char* const inUse = pageOf(static_cast<char*>(__builtin_frame_address(0)) - 16 * kilobyte);
         if (inUse > bottom_)
-            madvise(bottom_, inUse - static_cast<char*>(bottom_), MADV_DONTNEED);
+            madvise(bottom_, inUse - bottom_, MADV_DONTNEED);
     }
 
-    ~ClientStack() {
-        const epicsGuard<epicsMutex> guard(locking.mutex);
-        locking.clientStacks.erase(this);
-        // The C library keeps up to 40 MB of stacks for later threads, and one of those may be a real-time thread.
-        if (memoryIsLocked())
-            mlock(bottom_, bytes_);
-    }
+    ~ClientStack() { locking.removeClientStack(bottom_, bottom_ + bytes_); }
 
     ClientStack(const ClientStack&) = delete;
     ClientStack& operator=(const ClientStack&) = delete;
 
-    void unlock() const { munlock(bottom_, bytes_); }
-
 private:
-    void* bottom_ = nullptr;
+    char* bottom_ = nullptr;
     std::size_t bytes_ = 0;
 };
 
@@ -124,23 +221,15 @@ bool servesOneClient(std::string_view thread) {
 } // namespace
 
 std::string lockMemory() {
-    const epicsGuard<epicsMutex> guard(locking.mutex);
-    if (locking.hasLocked && memoryIsLocked())
-        return "";
-    if (std::string cause = whyLimitIsTooLow(); !cause.empty())
-        return cause;
-    if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0)
-        return std::string("mlockall: ") + std::strerror(errno);
-    for (const ClientStack* stack : locking.clientStacks)
-        stack->unlock();
-    locking.hasLocked = true;
-    return "";
+    return locking.lock();
 }
 
 bool memoryIsLocked() {
-    // The share of VmLck in VmSize would fall with each client. MS_INVALIDATE does nothing but refuse a locked page.
-    static char witness;
-    return msync(pageOf(&witness), 1, MS_ASYNC | MS_INVALIDATE) != 0 && errno == EBUSY;
+    return locking.isLocked();
+}
+
+void keepLockedMemoryBounded() {
+    locking.lookAgain();
 }
 
 void keepClientStacksUnlocked() {

@@ -70,6 +70,11 @@ def client_threads(ioc: Ioc) -> int:
     return sum(name in ("CAS-client", "CAS-event", "TCP-rx", "TCP-tx") for name in names)
 
 
+def client_stacks(ioc: Ioc) -> float:
+    """In MB, at most."""
+    return 2.1 * client_threads(ioc)
+
+
 @contextlib.contextmanager
 def monitors(ioc: Ioc, program: str, count: int) -> Iterator[None]:
     """Each is a process, and so a connection, of its own. With no PATH they start no caRepeater."""
@@ -118,6 +123,23 @@ def test_locked_memory_grows_neither_with_cores_nor_with_clients_threads(start_i
     wait_until(lambda: megabytes(ioc, "VmLck") < locked + buffers + 40, "the C library to free the stacks")
     # A later real-time thread could get one of those that it has kept.
     assert len(unlocked_writable_mappings(ioc)) == own_stacks == 2
+
+
+@unsanitized
+def test_no_number_of_clients_locks_more_than_the_room_to_grow(start_ioc, board):
+    ioc = start_ioc(copying.script(board, "rate=200Hz realtime=required cpu=$(CPU) wait=sleep timeout=60s"))
+    ioc.wait_for("Realtime", 1)
+    locked = megabytes(ioc, "VmLck")
+    with contextlib.ExitStack() as clients:
+        while megabytes(ioc, "VmSize") - client_stacks(ioc) < locked + 320:
+            assert client_threads(ioc) < 600, "each should take a socket's send buffer, of some megabytes"
+            clients.enter_context(monitors(ioc, "pvmonitor", 10))
+        assert locked + 128 < megabytes(ioc, "VmLck") < locked + 256
+        assert ioc.output.count("used up the room") == 1
+        board.expect_to_follow_input()
+    ioc.wait_for_output("all memory is locked again")
+    wait_until(lambda: len(unlocked_writable_mappings(ioc)) == 2, "all but this test's own connection to be locked")
+    assert (ioc.get("Realtime"), ioc.label("State")) == (1, "Running")
 
 
 @unsanitized

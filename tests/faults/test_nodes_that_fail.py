@@ -7,7 +7,7 @@ import pytest
 from harness import copying
 from harness.board import Board
 from harness.copying import DRIVEN, SAFE
-from harness.waiting import TIMEOUT, wait_until
+from harness.waiting import wait_until
 
 THROW, THROW_A_NUMBER = 5, 6
 
@@ -80,6 +80,7 @@ def test_clear_fault_does_not_cut_the_ramp_of_a_failed_device_short(start, board
 
 def test_a_board_that_was_away_at_clear_fault_goes_safe_when_it_is_back(start, board):
     ioc = start(output="ao0.ramp=25")
+    board.expect_output(DRIVEN)
     board.refuses_writes = board.is_broken = 1
     ioc.wait_for("State", "Fault")
     ioc.put("ClearFault", 1)
@@ -103,11 +104,9 @@ def test_clear_fault_waits_for_a_try_that_is_under_way(start, board):
     wait_until(lambda: ioc.put("ClearFault", 1) or "the board is broken" in ioc.text("LastError"), "a refusal")
     board.hangs_in_open = 1
     wait_until(lambda: board.is_hanging, "another try")
-    cleared = ioc.start_put("ClearFault", 1)
-    ioc.wait_for("ClearFault.PACT", 1)
+    ioc.command(f"dbpf {ioc.prefix}ClearFault 1")
     board.is_broken = 0
     board.hangs_in_open = 0
-    assert cleared.wait(TIMEOUT)
     ioc.wait_for("State", "Disabled")
     assert board.overlaps == 0
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <epicsExit.h>
+#include <mcoreMemory.h>
 
 #include <rtloop/options/Names.h>
 
@@ -141,6 +142,7 @@ Nanos HostedLoop::update() {
     const Lock lock(mutex_);
     if (!realtime_)
         return noTime;
+    mcore::keepLockedMemoryBounded();
     whyNotRealtime_ = realtime_->whyNot();
     pvs_.showRealtime(whyNotRealtime_);
     updateInhibit();

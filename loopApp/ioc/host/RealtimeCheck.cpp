@@ -1,6 +1,5 @@
 #include "RealtimeCheck.h"
 
-#include <mcoreExpectedMemory.h>
 #include <mcoreHost.h>
 #include <mcoreMemory.h>
 
@@ -30,10 +29,19 @@ std::string otherSpinnerOn(const mcore::CpuSet& cpus, const std::string& loopNam
     return "";
 }
 
+/// Beside an array in use, there may be one that waits for the loop, one under Hold, and what is derived from them.
+std::uint64_t bytesForNewParameters(const Loop& loop) {
+    std::uint64_t elements = 0;
+    for (const auto& node : loop.nodes())
+        for (const ParameterSpec& parameter : node->declaration.parameters)
+            elements += parameter.initial.array().size();
+    return 3 * sizeof(double) * elements;
+}
+
 } // namespace
 
 RealtimeCheck::RealtimeCheck(const Loop& loop, const LoopThread& thread)
-    : loop_(loop), thread_(thread),
+    : loop_(loop), thread_(thread), newParameters_(bytesForNewParameters(loop)),
       startedAsFifo_(mcore::readPlacement(thread.id()).value_or(mcore::Placement{}).policy == SCHED_FIFO) {
     // The first loop locks memory before the other loops' threads, and any publisher, have started.
     constexpr std::uint64_t bytesPerPort = 4 << 20;

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <mcoreExpectedMemory.h>
+
 #include "LoopThread.h"
 
 namespace rtloop {
@@ -25,6 +27,7 @@ private:
 
     const Loop& loop_;
     const LoopThread& thread_;
+    mcore::ExpectedMemory newParameters_;
     std::string lockFailure_;
     bool startedAsFifo_;
 };
