@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import socket
+import sys
 
 import pytest
 
@@ -158,6 +159,26 @@ def test_a_device_that_hangs_or_refuses_holds_up_no_other(start_ioc, rack, other
         assert "first could not be made safe: the rack is off" in ioc.output
     else:
         assert other_rack.output[0] == SAFE
+
+
+# Kills for process_mrelease, as a service's SystemCallFilter does for what it does not list
+UNDER_SECCOMP = """
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 448), (0x06, 0, 0, 0x80000000), (0x06, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl, no_new_privileges, seccomp = ctypes.CDLL(None).prctl, 38, 22
+assert prctl(no_new_privileges, 1, 0, 0, 0) == 0
+assert prctl(seccomp, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_a_system_call_filter_does_not_end_the_guardian(start_ioc, rack):
+    node = rack.node(options=f"sharing=refuses ao0.ramp={RAMP}")
+    ioc = start_ioc(script(node), wrapper=[sys.executable, "-c", UNDER_SECCOMP])
+    rack.expect_driven()
+    kill(ioc)
+    assert rack.output[0] == SAFE
 
 
 def test_a_blocked_console_holds_up_no_ramp(start_ioc, rack, tmp_path):

@@ -39,7 +39,7 @@ public:
         if (charges_.empty())
             return WatchedIoc::tell(GuardianMessage::useless, uncovered);
         placeForWork(0);
-        std::thread([this] { ioc_.watchForTheEnd([this] { placeForWork(mainThread_); }); }).detach();
+        std::thread([this] { watchForTheEnd(); }).detach();
         placeForWatching();
         WatchedIoc::tell(GuardianMessage::ready, uncovered);
 
@@ -77,6 +77,14 @@ private:
         mcore::setAffinity(thread, mcore::usableCpus());
         if (brief_.priority > 0)
             mcore::setScheduling(thread, SCHED_FIFO, brief_.priority);
+    }
+
+    void watchForTheEnd() {
+        ioc_.watchForTheEnd([this] { placeForWork(mainThread_); });
+        // Ahead of the host's ordinary load, and behind every rescue and every other loop.
+        if (brief_.priority > 0)
+            mcore::setScheduling(0, SCHED_FIFO, 1);
+        ioc_.helpToFreeMemory();
     }
 
     /// Looking at the IOC must never delay a loop.

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,6 +28,18 @@ void WatchedIoc::watchForTheEnd(const std::function<void()>& first) {
     first();
     hasEnded_ = true;
     ended_.signal();
+}
+
+void WatchedIoc::helpToFreeMemory() const {
+    // Linux 5.15 has both calls, and older headers lack their numbers. A seccomp filter may kill for one.
+    constexpr long pidfdOpen = 434, processMrelease = 448;
+    if (prctl(PR_GET_SECCOMP) > 0)
+        return;
+    // The kernel refuses this for a process that is not dying.
+    if (const int process = static_cast<int>(syscall(pidfdOpen, id_, 0)); process >= 0) {
+        syscall(processMrelease, process, 0);
+        close(process);
+    }
 }
 
 bool WatchedIoc::awaitEnd(Nanos timeout) {

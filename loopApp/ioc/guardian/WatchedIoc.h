@@ -14,6 +14,8 @@ public:
 
     /// For a thread of its own. `first` runs as soon as the IOC ends, before anyone else is told.
     void watchForTheEnd(const std::function<void()>& first);
+    /// The kernel closes a dead process's devices only after one of its threads, of any priority, has freed its memory.
+    void helpToFreeMemory() const;
     /// For one thread. Returns whether the IOC has ended.
     bool awaitEnd(Nanos timeout);
     bool hasEnded() const { return hasEnded_; }
