@@ -108,15 +108,15 @@ def _pvs(ioc: Ioc) -> Iterator[str]:
     measures = [(port, name.removesuffix("HistFull")) for port, name, _ in found if name.endswith(":HistFull")]
     for port, name, record_type in found:
         stem, _, figure = name.rpartition(":")
-        # The list has a measure's figures once, under measure.template. Here its Max stands for them.
+        # The list has a measure's figures once, from measure.template. Here its Max stands for them.
         if figure == "Max" or (port, f"{stem}:") not in measures or f'$(NAME):{figure}"' not in MEASURE:
-            yield f"pv {port} {name} {record_type}"
+            yield f"pv {port} {record_type} {name}"
 
 
 def station_pvs() -> set[str]:
     """Needs a network namespace."""
     with Lan(1) as lan, running_ioc(STATION, init=False, wrapper=lan.enter) as ioc:
-        return {name for name in _pvs(ioc) if re.match(r"pv station |pv stationLoop (Shot|net:)", name)}
+        return {name for name in _pvs(ioc) if re.match(r"pv station |pv stationLoop \w+ (Shot|net:)", name)}
 
 
 def names() -> set[str]:

@@ -1,4 +1,4 @@
-"""`make promises`: records new public names, and a sample of each new format. It never removes or replaces one."""
+"""`make promises`: records the names that the manual newly shows, and a sample of each new format."""
 
 from harness import network
 from promises import names, writers
@@ -6,7 +6,7 @@ from promises import names, writers
 
 def main() -> None:
     network.keep_on_loopback()
-    new = names.present() - names.recorded()
+    new = names.shown(names.present() - names.recorded(), names.manual())
     names.add(new)
     written = [f"sample {path.name}" for path in writers.write_missing()]
     print(*(f"Added {name}" for name in [*sorted(new), *written]), sep="\n")

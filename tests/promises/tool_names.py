@@ -9,26 +9,22 @@ from harness import build
 from rtloop.cli import group
 from rtloop.lab.plan_file import shipped_names
 
-INNER_GOALS = ("setup", "built")
-
 
 def goals() -> Iterator[str]:
     text = (build.TOP / "Makefile").read_text().replace("\\\n", " ")
     for line in re.findall(r"^WORKFLOW_GOALS \+?= (.*)", text, re.MULTILINE):
-        yield from (f"make {goal}" for goal in line.split() if goal not in INNER_GOALS)
+        yield from (f"make {goal}" for goal in line.split())
 
 
-def _arguments(title: str, command: click.Command) -> Iterator[str]:
+def _flags(title: str, command: click.Command) -> Iterator[str]:
     yield title
     for name, subcommand in getattr(command, "commands", {}).items():
-        yield from _arguments(f"{title} {name}", subcommand)
-    arguments = [each for each in command.params if isinstance(each, click.Argument)]
-    yield from (f"{title} argument {place} {each.name}" for place, each in enumerate(arguments, 1))
-    for option in (each for each in command.params if each not in arguments):
+        yield from _flags(f"{title} {name}", subcommand)
+    for option in (each for each in command.params if isinstance(each, click.Option)):
         for flag in option.opts:
             yield f"{title} {flag}"
             yield from (f"{title} {flag} word {word}" for word in getattr(option.type, "words", ()))
 
 
 def names() -> set[str]:
-    return {*goals(), *_arguments("rtloop", group()), *(f"rtloop campaign ships {n}" for n in shipped_names())}
+    return {*goals(), *_flags("rtloop", group()), *(f"rtloop campaign ships {n}" for n in shipped_names())}
