@@ -23,6 +23,10 @@ CYCLICTEST = {
     "sysinfo": {"nodename": "pc", "release": "6.1", "realtime": 1},
     "thread": {"0": {"histogram": {"3": 9, "7": 1}, "cycles": 10, "min": 3, "max": 7, "avg": 3.4}},
 }
+OSLAT = {
+    "file_version": 1,
+    "thread": {"0": {"cpu": 1, "freq": 2600, "min": 1, "avg": 1.6, "max": 7, "histogram": {"1": 9, "7": 1}}},
+}
 
 
 @pytest.fixture
@@ -127,7 +131,7 @@ def test_a_mistake_is_one_line(run, tmp_path, words, cause):
     assert (status, cause in message) == (2, True), message
 
 
-@pytest.mark.parametrize("document", [results(), CYCLICTEST], ids=["results", "cyclictest"])
+@pytest.mark.parametrize("document", [results(), CYCLICTEST, OSLAT], ids=["results", "cyclictest", "oslat"])
 def test_report_reads_or_refuses_a_file_with_any_field_spoilt(run, tmp_path, document):
     statuses = set()
     for spoilt in each_spoilt(document):

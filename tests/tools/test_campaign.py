@@ -155,6 +155,15 @@ def test_an_interrupted_campaign_keeps_its_cells_and_resumes(lab):
     assert (saved["complete"], saved["cells"][0], saved["cells"][-1]["cell"]["rate"]) == (True, first, 100)
 
 
+def test_no_file_is_overwritten_without_force(lab):
+    lab.output.write_text("mine")
+    for name in ("c.toml", "c.json"):
+        assert "--force" in lab.run(UNTUNED, "-o", name).stderr
+        assert lab.run(UNTUNED, "-o", name, "--resume").returncode == 2
+    assert ((lab.folder / "c.toml").read_text(), lab.output.read_text()) == (UNTUNED, "mine")
+    assert (lab.run(UNTUNED, "--force").returncode, lab.results()["complete"]) == (0, True)
+
+
 def test_a_load_that_dies_leaves_its_cell_unfinished_and_the_campaign_goes_on(lab):
     load = lab.folder / "stress-ng"
     load.write_text("#!/bin/sh\nsleep 4\necho fatal: out of patience\n")

@@ -57,6 +57,7 @@ def test_a_duration_on_the_command_line_replaces_all_and_merges_equal_cells(tmp_
         ('[matrix]\nrate = "3MHz"', "0.01 Hz to 2 MHz"),
         ("[matrix]\nrate = nan", '"nan" is not understood'),
         ("[matrix]\nrate = 1kHz", "line 2, column 9): rate = 1kHz. Words and quantities take straight quotes"),
+        ("```toml\n[matrix]\n```", "line 1, column 1): ```toml"),
         ("[matrix]\nrate = []", "the list is empty"),
         ('[matrix]\nloads = "ca"', 'Did you mean "load"?'),
         ('[matrix]\nload = "iperf"', "Accepted: idle, ca, hackbench, pi_stress, stress-ng"),

@@ -1,11 +1,8 @@
-"""`rtloop report`, on results made from known samples and on cyclictest's files."""
+"""`rtloop report`, on results made from known samples."""
 
 import base64
 import csv
 import json
-import re
-import shutil
-import subprocess
 from collections import Counter
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -15,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.command import environment, rtloop
+from harness.latency_files import CYCLICTEST, OSLAT, TIMERLAT
 from rtloop.cli import main
 from rtloop.lab.plan import Cell, Search, Settings
 from rtloop.lab.results import Outcome, Results, SearchOutcome
@@ -23,21 +20,6 @@ from rtloop.measures.distribution import Distribution, regroup
 from rtloop.measures.figures import tail_points
 
 ODD_NAME = '=1+1 <script>alert("$x^$")</script> & _µ'
-HISTOGRAM = """# /dev/cpu_dma_latency set to 0us
-# Histogram
-000000 000000\t000000\t000000
-000001 000090\t000000\t000090
-000002 000009\t000050\t000059
-000003 000001\t000048\t000049
-# Total: 000000100 000000098 000000198
-# Min Latencies: 00001 00002
-# Avg Latencies: 00001 00003
-# Max Latencies: 00003 00040 00040
-# Histogram Overflows: 00000 00002 00002
-# Histogram Overflow at cycle number:
-# Thread 0:
-# Thread 1: 00017 00060
-"""
 
 
 def distribution_of(samples):
@@ -73,12 +55,13 @@ def report(capsys):
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.tags, self.addresses, self.rows = set(), [], []
+        self.tags, self.addresses, self.rows, self.pictures = set(), [], [], []
         self.feed(text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
         self.addresses += [value for name, value in attributes if name in ("src", "href")]
+        self.pictures += [value.partition(": ")[2] for name, value in attributes if name == "alt"]
         self.rows += [[]] if tag == "tr" else []
 
     def handle_data(self, data):
@@ -100,7 +83,7 @@ def test_percentiles_tails_and_bars_agree_with_numpy(samples):
 
 
 def test_the_page_compares_campaigns_needs_nothing_else_and_keeps_names_as_text(tmp_path, capsys):
-    (tmp_path / "rt.hist").write_text(HISTOGRAM)
+    (tmp_path / "rt.hist").write_text(CYCLICTEST)
     assert main(["report", "a.json", "b.json", "rt.hist", "--limit", "100us", "--title", ODD_NAME]) == 1
     assert "Fails 100us: stock, untuned sleep, 1 kHz, ca, 1 s: 900 µs" in capsys.readouterr().out
     page = Page((tmp_path / "report.html").read_text())
@@ -153,11 +136,25 @@ def test_limits_give_the_exit_status(report, options, status):
 
 
 @pytest.mark.parametrize("option", ["--csv", "--bins-csv", "-o"])
-def test_a_forgotten_file_name_costs_no_results(tmp_path, option):
-    (tmp_path / "rt.hist").write_text(HISTOGRAM)
-    for file in (tmp_path / "a.json", tmp_path / "rt.hist"):
-        before = file.read_text()
-        assert (main(["report", option, file.name, "b.json"]), file.read_text()) == (2, before)
+def test_only_what_a_report_wrote_is_overwritten_without_force(tmp_path, option):
+    file = tmp_path / "out"
+    for text in ((tmp_path / "a.json").read_text(), CYCLICTEST, "[[matrix]]\n", "source,cell,measure,mine\n"):
+        file.write_text(text)
+        assert (main(["report", option, "out", "b.json"]), file.read_text()) == (2, text)
+    assert not (tmp_path / "report.html").exists()
+    quick = [] if option == "-o" else ["--no-html"]
+    assert main(["report", option, "out", "b.json", "--force", *quick]) == 0
+    assert main(["report", option, "out", "a.json", *quick]) == 0
+    assert "stock" in file.read_text()
+
+
+def test_the_page_draws_each_program_apart(tmp_path):
+    for name, text in (("rtla", TIMERLAT), ("gaps", OSLAT)):
+        (tmp_path / name).write_text(text)
+    assert main(["report", "rtla", "gaps"]) == 0
+    page = Page((tmp_path / "report.html").read_text())
+    assert ["CPU 1", "rtla", "IRQ", "44.0", "235", "199", "-", "4731", "4731", "4731", "199"] in page.rows
+    assert page.pictures == ["timerlat: rtla, all CPUs", "timerlat: rtla", "oslat: gaps"]
 
 
 def test_a_trial_with_a_fault_is_not_sustained(tmp_path, report):
@@ -186,72 +183,3 @@ def test_neither_an_unfinished_campaign_nor_a_limit_on_nothing_passes(tmp_path, 
     (tmp_path / "b.json").write_text(json.dumps(document | {"complete": False}))
     status, result = report("b.json", "--limit", "1s")
     assert (status, result["checks"][0]["found"]) == (1, "it did not finish")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        HISTOGRAM,
-        HISTOGRAM.replace("\n", "\r\n").replace("\t", " "),
-        re.sub(r"(000000 000000\t0|# Total).*\n", "", HISTOGRAM),
-    ],
-    ids=["plain", "from Windows", "without empty rows and totals"],
-)
-def test_a_cyclictest_histogram_counts_its_overflow_and_not_its_column_of_sums(tmp_path, report, text):
-    (tmp_path / "rt.hist").write_text(text)
-    status, result = report("rt.hist", "--limit", "P99=39us")
-    entries = {entry["name"]: entry["measures"]["cyclictest"] for entry in result["sources"][0]["entries"]}
-    assert {name: (e["Count"], e["P50"], e["P99"], e["Max"]) for name, e in entries.items()} == {
-        "all threads": (200, 2, 3, 40),
-        "thread 0": (100, 1, 2, 3),
-        "thread 1": (100, 2, None, 40),
-    }
-    assert (status, [check["passed"] for check in result["checks"]]) == (1, [True, True, False])
-
-
-def test_cyclictests_json_is_read_by_its_keys_and_printed_in_any_locale(tmp_path, report):
-    threads = {key: {"cycles": 5, "min": 1, "avg": 2, "max": longest} for key, longest in (("1", 7), ("0", 4))}
-    document = {"file_version": 1, "resolution_in_ns": "0", "thread": threads}
-    (tmp_path / "c.json").write_text(json.dumps(document))
-    entries = report("c.json")[1]["sources"][0]["entries"]
-    assert [entry["measures"]["cyclictest"]["Max"] for entry in entries] == [7, 4, 7]
-    assert rtloop("report", "c.json", "--no-html", env=environment() | {"PYTHONIOENCODING": "ascii"}).returncode == 0
-
-
-@pytest.mark.realtime
-@pytest.mark.skipif(not shutil.which("cyclictest"), reason="needs cyclictest, from rt-tests")
-@pytest.mark.parametrize("unit", ["us", "ns"])
-def test_both_of_cyclictests_own_files_give_its_own_figures(tmp_path, report, unit):
-    command = "cyclictest -q -t 2 -l 100 -H 20000 --default-system --json=c.json --histfile=c.hist"
-    subprocess.run([*command.split(), *(["--nsecs"] if unit == "ns" else [])], check=True, timeout=60)
-    threads = json.loads((tmp_path / "c.json").read_text())["thread"].values()
-    scale = 1000 if unit == "ns" else 1
-    for source in report("c.json", "c.hist", "--cyclictest-unit", unit)[1]["sources"]:
-        found = [entry["measures"]["cyclictest"] for entry in source["entries"][1:]]
-        assert [(f["Count"], f["Min"], f["Max"]) for f in found] == [
-            (thread["cycles"], thread["min"] / scale, thread["max"] / scale) for thread in threads
-        ]
-    if unit == "ns":
-        assert "looks like --nsecs" in report("c.hist")[1]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "is not known. Accepted: a campaign's results"),
-        ("T: 0 (  812) P:80 I:1000 C: 1000 Min: 2 Act: 3 Avg: 3 Max: 9", "--histogram"),
-        (HISTOGRAM[:120], "cut short"),
-        (HISTOGRAM * 2, "line 17: a second run starts"),
-        (HISTOGRAM.replace("000009\t", "000008\t"), "rows add up to 99"),
-        (HISTOGRAM.replace("000009\t", "0x9\t"), "line 5"),
-        ('{"format": "rtloop-results", "version": 2}', "has format version 2. This rtloop reads version 1"),
-        ('{"format": "rtloop-results", "version": 1}', "name is missing"),
-        ('{"format": "rtloop-results", ', "line 1: damaged JSON"),
-        ('{"file_version": 1, "thread": {"0": {"cycles": 5}}}', "'min' is missing"),
-    ],
-)
-def test_a_bad_file_is_one_line(tmp_path, report, text, message):
-    (tmp_path / "bad").write_text(text)
-    status, error = report("bad")
-    assert (status, error.count("\n")) == (2, 1)
-    assert message in error

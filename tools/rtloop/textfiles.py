@@ -40,7 +40,9 @@ def parse_json(text: str, path: Path) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise UserError(f"{path}, line {error.lineno}: damaged JSON: {error.msg}") from None
+        is_cut = error.msg.startswith("Unterminated") or not any(mark in text[error.pos :] for mark in ",]}")
+        cause = "more follows its end" if error.msg == "Extra data" else "it is cut short" if is_cut else error.msg
+        raise UserError(f"{path}, line {error.lineno}: damaged JSON: {cause}") from None
     except (ValueError, RecursionError):
         raise UserError(f"{path}: damaged JSON: a number is too long, or the nesting too deep") from None
 
@@ -48,5 +50,6 @@ def parse_json(text: str, path: Path) -> Any:
 def check_format(document: Any, path: Path, name: str, version: int) -> None:
     if not isinstance(document, dict) or document.get("format") != name:
         raise UserError(f'{path} is not in the format "{name}"')
-    if document.get("version") != version:
-        raise UserError(f"{path} has format version {document.get('version')}. This rtloop reads version {version}")
+    if (found := document.get("version")) != version:
+        found = f'"{found}", in quotes' if isinstance(found, str) else found
+        raise UserError(f"{path} has format version {found}. This rtloop reads version {version}")

@@ -1,19 +1,19 @@
-"""Compare campaigns and cyclictest's files on one HTML page, export CSV, and test limits.
+"""Compare latency measurements on one HTML page, export CSV, and test limits.
 
-FILES are a campaign's results, or cyclictest's histogram or JSON.
+FILES are a campaign's results, or the output of cyclictest, rtla timerlat hist or oslat.
 With --limit it exits with 1 if a figure is beyond a limit, a loop had a fault, or a campaign did not finish.
 """
 
 from dataclasses import asdict
-from types import SimpleNamespace
+from pathlib import Path
 
 import click
 
-from rtloop.measures.cyclictest import UNITS
+from rtloop.measures.benchmarks import UNITS
 from rtloop.measures.distribution import LOOP_MEASURES
 from rtloop.options import FILE, TEXT, Parsed, at_most_one, choice, json_option
 from rtloop.report import spreadsheet, text
-from rtloop.report.limits import conclusion, judge, parse_limit
+from rtloop.report.limits import Limit, conclusion, judge, parse_limit
 from rtloop.report.sources import read_sources, select
 from rtloop.saving import check_destination, check_distinct, force_option, marked, replace_file
 from rtloop.terminal import print_json, printable
@@ -45,28 +45,39 @@ _own_page = marked(b'<meta name="generator" content="rtloop report"')
 @click.option("--cyclictest-unit", type=choice(UNITS), help="Of histogram files: ns if made with --nsecs.")
 @force_option
 @json_option
-def command(**given: object) -> int:
-    options = SimpleNamespace(**given)
+def command(
+    files: tuple[Path, ...],
+    output: Path,
+    no_html: bool,
+    title: str,
+    csv: Path | None,
+    bins_csv: Path | None,
+    limit: tuple[Limit, ...],
+    only: tuple[str, ...],
+    measure: str,
+    cyclictest_unit: str | None,
+    force: bool,
+    as_json: bool,
+) -> int:
     at_most_one("--output", "--no-html")
-    page = None if options.no_html else options.output
-    outputs = [path for path in (page, options.csv, options.bins_csv) if path]
-    check_distinct(outputs, options.files, force=options.force)
+    page = None if no_html else output
+    outputs = [path for path in (page, csv, bins_csv) if path]
+    check_distinct(outputs, files, force=force)
     for path in outputs:
-        check_destination(path, force=options.force, own=_own_page if path is page else spreadsheet.own)
-    sources = select(read_sources(options.files, options.cyclictest_unit), options.only, options.measure)
-    verdicts = judge(options.limit, sources)
+        check_destination(path, force=force, own=_own_page if path is page else spreadsheet.own)
+    sources = select(read_sources(files, cyclictest_unit), only, measure)
+    verdicts = judge(limit, sources)
     passed = all(verdict.passed for verdict in verdicts)
     if page:
         from rtloop.report.page import render
 
-        lines = [x.value for x in options.limit if x.unit == "µs" and (x.measure or "Response") == options.measure]
-        replace_file(page, render(sources, lines, verdicts, options.title), force=options.force, own=_own_page)
-    if options.csv:
-        spreadsheet.write_figures(options.csv, sources, options.force)
-    if options.bins_csv:
-        spreadsheet.write_bins(options.bins_csv, sources, options.force)
+        replace_file(page, render(sources, limit, verdicts, title), force=force, own=_own_page)
+    if csv:
+        spreadsheet.write_figures(csv, sources, force)
+    if bins_csv:
+        spreadsheet.write_bins(bins_csv, sources, force)
 
-    if options.as_json:
+    if as_json:
         checks = {"passed": passed if verdicts else None, "checks": list(map(asdict, verdicts))}
         print_json("report", sources=[source.to_json() for source in sources], **checks)
         return 0 if passed else 1

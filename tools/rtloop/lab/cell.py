@@ -20,8 +20,9 @@ from rtloop.lab.conditions import Conditions
 from rtloop.lab.placement import Placement
 from rtloop.lab.plan import Cell, Settings
 from rtloop.lab.programs import GRACE, EndedEarlyError, Program, Programs
-from rtloop.lab.results import CYCLICTEST, Outcome
+from rtloop.lab.results import Outcome
 from rtloop.measures import cyclictest
+from rtloop.measures.benchmarks import CYCLICTEST
 from rtloop.measures.distribution import LOOP_MEASURES, Distribution
 from rtloop.measures.live import STATES, Watcher
 from rtloop.textfiles import parse_json, read_text
@@ -130,7 +131,8 @@ class _Run:
         self.programs.stop(program)
         path = self.programs.folder / _CYCLICTEST_FILE
         try:
-            return {CYCLICTEST: cyclictest.from_json(parse_json(read_text(path), path), path).threads[0]}
+            read = next(iter(cyclictest.from_json(parse_json(read_text(path), path), path).parts.values()))[CYCLICTEST]
+            return {CYCLICTEST: Distribution(read.count, read.min, read.mean, read.max, read.resolution, read.bins)}
         except UserError:
             self.notes.append(f"cyclictest gave no result: {program.last_words()}")
             return {}

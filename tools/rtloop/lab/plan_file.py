@@ -46,8 +46,8 @@ def _parse_toml(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1].strip() if number else ""
-        hint = f': {line[:80]}. Words and quantities take straight quotes, as in rate = "1kHz"' if "=" in line else ""
-        raise UserError(f"{path} is not valid TOML: {error}{hint}") from None
+        hint = '. Words and quantities take straight quotes, as in rate = "1kHz"' if "=" in line else ""
+        raise UserError(f"{path} is not valid TOML: {error}{': ' if line else ''}{line[:80]}{hint}") from None
 
 
 def read_plan(path: Path, duration: float | None = None) -> Plan:

@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from rtloop.lab.results import CYCLICTEST, Outcome
+from rtloop.lab.results import Outcome
+from rtloop.measures.benchmarks import CYCLICTEST
 from rtloop.quantities import format_figure
 from rtloop.terminal import printable, status_line
 

@@ -14,7 +14,14 @@ from rtloop.saving import replace_file
 from rtloop.textfiles import check_format
 
 FORMAT, VERSION = "rtloop-results", 1
-CYCLICTEST = "cyclictest"
+CONDITIONS = {
+    "frequency_mhz": "Clock, MHz",
+    "temperature_c": "Temperature, °C",
+    "loop_load_percent": "Loop thread, % of a CPU",
+    "ioc_load_percent": "IOC, % of a CPU",
+    "cpu_load_percent": "Loop's CPU, % busy",
+    "host_load_percent": "Host, % busy",
+}
 
 
 @dataclass(frozen=True)

@@ -5,61 +5,58 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rtloop.documents import validate
 from rtloop.errors import UserError
+from rtloop.measures.benchmarks import CYCLICTEST, UNITS, Run, buckets, host_of, second_run
 from rtloop.measures.distribution import Distribution
 
-UNITS = {"us": 1.0, "ns": 0.001}
 # The text does not say whether --nsecs was given. No wake-up is this slow in µs, and few are faster in ns.
 _AMBIGUOUS_MINIMUM = 500
+_STOPPED = "cyclictest stopped early, at its --breaktrace"
 _FOOTERS = ("Min Latencies", "Avg Latencies", "Max Latencies", "Histogram Overflows")
 
 
-@dataclass(frozen=True)
-class Run:
-    threads: list[Distribution]
-    host: dict[str, str]
+@dataclass
+class _Thread:
+    cycles: int
+    min: float
+    avg: float
+    max: float
+    histogram: dict[str, int] | None = None
 
 
-def _thread(histogram: dict[int, int], count: int, figures: list[float], unit: float) -> Distribution:
-    bins = [(round(value * unit, 3), round((value + 1) * unit, 3), n) for value, n in sorted(histogram.items()) if n]
-    low, mean, high = (round(figure * unit, 5) for figure in figures)
-    distribution = Distribution(count, low, mean, high, unit, bins)
-    if flaw := distribution.flaw():
-        raise ValueError(flaw)
-    return distribution
-
-
-def is_json(document: Any) -> bool:
-    return isinstance(document, dict) and "file_version" in document and "thread" in document
+@dataclass
+class _Document:
+    thread: dict[str, _Thread]
 
 
 def from_json(document: dict[str, Any], path: Path) -> Run:
+    where = f"{path} is damaged as cyclictest's JSON"
+    threads = validate(_Document, document, where).thread
+    if (in_ns := str(document.get("resolution_in_ns"))) not in ("0", "1"):
+        raise UserError(f"{where}: resolution_in_ns is {in_ns[:40]}. Accepted: 0 or 1")
+    parts: dict[str, dict[str, Distribution]] = {}
     try:
-        unit = UNITS["ns" if int(document.get("resolution_in_ns", 0)) else "us"]
-        threads = [
-            _thread(
-                {int(value): int(count) for value, count in thread.get("histogram", {}).items()},
-                int(thread["cycles"]),
-                [float(thread[name]) for name in ("min", "avg", "max")],
-                unit,
-            )
-            for _, thread in sorted(document["thread"].items(), key=lambda item: int(item[0]))
-            if int(thread["cycles"])
-        ]
-        system = document.get("sysinfo", {})
-        host = {"name": str(system.get("nodename", "")), "kernel": str(system.get("release", ""))}
-        if int(system.get("realtime", 0)):
-            host["preemption"] = "rt"
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise UserError(f"{path} is damaged as cyclictest's JSON: {cause}") from None
-    if not threads:
+        for number, thread in sorted(threads.items(), key=lambda item: int(item[0])):
+            counts = {int(value): count for value, count in (thread.histogram or {}).items()}
+            if thread.cycles:
+                figures, unit = (thread.min, thread.avg, thread.max), UNITS["ns" if in_ns == "1" else "us"]
+                parts[f"thread {int(number)}"] = {CYCLICTEST: buckets(counts, 1, thread.cycles, figures, unit)}
+    except (ValueError, OverflowError) as error:
+        raise UserError(f"{where}: {error}") from None
+    if not parts:
         raise UserError(f"{path} holds no cycles")
-    return Run(threads, host)
+    # In older versions, a histogram that was not asked for looks like one that every value has overflowed.
+    asked = re.search(r"\s(-[a-zA-Z]*[hH]|--histo)", command := str(document.get("cmdline:")))
+    has_histogram = bool(asked) or any(thread.histogram for thread in threads.values())
+    notes = [] if has_histogram else ["cyclictest ran without --histogram, so the file has no percentiles"]
+    threshold = re.search(r"\s(?:-[mqSN]*b|--breaktrace)[ =]?([1-9][0-9]{0,18})", command)
+    flaw = _STOPPED if threshold and any(thread.max > int(threshold[1]) for thread in threads.values()) else ""
+    return Run(CYCLICTEST, parts, host_of(document, where), notes, flaw, has_histogram)
 
 
 def is_histogram(text: str) -> bool:
-    return re.search(r"^\s*#\s*(Histogram|Min Latencies)", text, re.MULTILINE) is not None
+    return re.search(r"^[ \t]*#[ \t]*(Histogram|Min Latencies)", text, re.MULTILINE) is not None
 
 
 def from_histogram(text: str, path: Path, unit_name: str | None) -> Run:
@@ -70,37 +67,43 @@ def from_histogram(text: str, path: Path, unit_name: str | None) -> Run:
         words = line.split()
         if footer := re.fullmatch(rf"\s*#\s*({'|'.join(_FOOTERS)}|Total):((?:\s*[0-9]{{1,20}}\b)*)\s*", line):
             if footer[1] in footers:
-                raise UserError(f"{path}, line {number}: a second run starts. Keep one run in each file")
+                raise second_run(path, number)
             footers[footer[1]] = list(map(int, footer[2].split()))
         elif words == ["#", "Histogram"]:
             started = True
         elif len(words) > 1 and all(re.fullmatch("[0-9]{1,20}", word) for word in words):
             if int(words[0]) in rows:
-                raise UserError(f"{path}, line {number}: a second run starts. Keep one run in each file")
+                raise second_run(path, number)
             rows[int(words[0])] = list(map(int, words[1:]))
         elif started and not footers and words and not words[0].startswith("#"):
+            if number > text.count("\n"):
+                break
             raise UserError(f'{path}, line {number}: "{line.strip()[:40]}" is not a row of whole numbers')
     if missing := [name for name in _FOOTERS if name not in footers]:
         raise UserError(f'{path} is cut short: it lacks "# {missing[0]}". Keep the lines that start with #')
+    # Each of these numbers has five digits or more.
+    if re.search(r"Overflows:.*(?<![0-9])[0-9]{1,4}\Z", text):
+        raise UserError(f"{path} is cut short, in its last line")
 
     # --histofall adds a column of sums to the rows, but not to this line.
     count = len(footers["Min Latencies"])
     if any(len(row) < count for row in (*rows.values(), *footers.values())):
-        raise UserError(f"{path} is damaged: a line has too few columns for {count} threads")
+        raise UserError(f"{path} is damaged or cut short: a line has too few columns for {count} threads")
     if unit_name is None and min(footers["Min Latencies"], default=0) >= _AMBIGUOUS_MINIMUM:
         raise UserError(f"{path} does not say its unit, and looks like --nsecs. Give --cyclictest-unit ns, or us")
-    threads = []
+    parts: dict[str, dict[str, Distribution]] = {}
     for index in range(count):
         histogram = {value: row[index] for value, row in rows.items()}
         binned = sum(histogram.values())
         if "Total" in footers and footers["Total"][index] != binned:
             raise UserError(f"{path} is damaged: thread {index}'s rows add up to {binned}, which is not its Total")
         if total := binned + footers["Histogram Overflows"][index]:
-            figures = [float(footers[name][index]) for name in _FOOTERS[:3]]
+            least, mean, most = (footers[name][index] for name in _FOOTERS[:3])
             try:
-                threads.append(_thread(histogram, total, figures, UNITS[unit_name or "us"]))
+                values = buckets(histogram, 1, total, (least, mean, most), UNITS[unit_name or "us"])
             except ValueError as error:
                 raise UserError(f"{path} is damaged: {error}") from None
-    if not threads:
+            parts[f"thread {index}"] = {CYCLICTEST: values}
+    if not parts:
         raise UserError(f"{path} holds no cycles")
-    return Run(threads, {})
+    return Run(CYCLICTEST, parts, flaw=_STOPPED if "# Break thread:" in text else "")

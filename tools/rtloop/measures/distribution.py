@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 LOOP_MEASURES = ("Response", "Wake", "Exec", "Jitter")
@@ -31,6 +31,11 @@ class Distribution:
         """The values beyond the last bin, of which only the maximum is known."""
         return self.count - sum(count for _, _, count in self.bins)
 
+    @property
+    def ceiling(self) -> float:
+        """No value is longer."""
+        return self.max
+
     def value_of(self, lower: float, upper: float) -> float:
         return min(max(round((lower + upper - self.resolution) / 2, 4), self.min), self.max)
 
@@ -38,7 +43,7 @@ class Distribution:
         """The smallest value that this fraction does not pass. None if that lies in the overflow."""
         rank = math.ceil(Fraction(fraction) * self.count)
         if rank >= self.count:
-            return self.max
+            return self.ceiling if self.ceiling < math.inf else None
         for lower, upper, count in self.bins:
             rank -= count
             if rank <= 0:
@@ -65,13 +70,13 @@ def merge(parts: Sequence[Distribution]) -> Distribution:
     for part in parts:
         counts.update({(lower, upper): count for lower, upper, count in part.bins})
     total = sum(part.count for part in parts)
-    return Distribution(
-        total,
-        min(part.min for part in parts),
-        sum(part.mean * part.count for part in parts) / total,
-        max(part.max for part in parts),
-        parts[0].resolution,
-        [(*edges, counts[edges]) for edges in sorted(counts)],
+    return replace(
+        parts[0],
+        count=total,
+        min=min(part.min for part in parts),
+        mean=sum(part.mean * part.count for part in parts) / total,
+        max=max(part.max for part in parts),
+        bins=[(*edges, counts[edges]) for edges in sorted(counts)],
     )
 
 

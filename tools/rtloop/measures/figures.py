@@ -71,7 +71,8 @@ def _draw(histogram: Axes, tail: Axes, series: Series, left: float) -> None:
     style: dict[str, Any] = {"color": colour, "zorder": 2 + 1 / (1 + series.colour), "linewidth": 1.2}
     histogram.plot([x for x, _ in bars], [y for _, y in bars], dashes, **style)
     tail.step([max(x, left) for x, _ in steps], [y for _, y in steps], dashes, where="pre", **style)
-    tail.plot([max(distribution.max, left)], [100 / distribution.count], "o", markersize=4, **style)
+    if distribution.statistics()["Max"] is not None:
+        tail.plot([max(distribution.max, left)], [100 / distribution.count], "o", markersize=4, **style)
 
 
 def draw(all_series: Sequence[Series], image_format: str, title: str = "", limits: Sequence[float] = ()) -> bytes:

@@ -7,27 +7,31 @@ from pathlib import Path
 from typing import Any
 
 from rtloop.errors import UserError
-from rtloop.lab import results
-from rtloop.lab.results import CYCLICTEST, Outcome, Results, SearchOutcome
-from rtloop.measures import cyclictest
+from rtloop.lab.results import Outcome, Results, SearchOutcome
+from rtloop.measures.benchmarks import CYCLICTEST, MEASURES, Run
 from rtloop.measures.distribution import Distribution, merge
-from rtloop.textfiles import parse_json, read_text
+from rtloop.report import formats
+
+UNFINISHED = "it did not finish"
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A campaign's cell, or the threads of a cyclictest file."""
+    """A campaign's cell, or a thread or CPU in another program's file."""
 
     name: str
     measures: dict[str, Distribution]
     outcome: Outcome | None = None
     wanted_measure: str = "Response"
+    # Empty for a cell
+    program: str = ""
+    has_histogram: bool = True
 
     @property
     def main_measure(self) -> str:
-        """Where a device gives no time for its tick, a loop has only Exec."""
+        """Where a device gives no time for its tick, a loop has only Exec. Of timerlat's, the last is the longest."""
         if not self.outcome:
-            return CYCLICTEST
+            return list(self.measures)[-1]
         return "Exec" if self.wanted_measure not in self.measures and "Exec" in self.measures else self.wanted_measure
 
     @property
@@ -36,7 +40,7 @@ class Entry:
         if outcome := self.outcome:
             notes = ([] if outcome.complete else [f"interrupted after {outcome.seconds:.0f} s"]) + outcome.notes
         for name, values in self.measures.items():
-            if values.overflow:
+            if values.overflow and self.has_histogram:
                 notes.append(f"{values.overflow} of {name}'s {values.count} values lie beyond its histogram")
         return notes
 
@@ -54,13 +58,23 @@ class Source:
     entries: Sequence[Entry]
     searches: Sequence[SearchOutcome] = ()
     audit: Sequence[dict[str, str]] = field(default_factory=list)
-    complete: bool = True
+    # Why no limit can be said to hold, if that is so
+    flaw: str = ""
+    # Empty for a campaign
+    program: str = ""
+    notes: Sequence[str] = ()
+
+    @property
+    def remarks(self) -> list[str]:
+        return [self.flaw, *self.notes] if self.flaw else list(self.notes)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "host": self.host,
-            "complete": self.complete,
+            "program": self.program or "rtloop",
+            "complete": not self.flaw,
+            "notes": self.remarks,
             "entries": [entry.to_json() for entry in self.entries],
             "searches": [
                 {**asdict(s.search), "complete": s.complete, "highest_sustained": s.highest} for s in self.searches
@@ -77,33 +91,24 @@ def from_results(campaign: Results, path: Path) -> Source:
         "cyclictest": where.get(settings.cyclictest, ""),
     }
     entries = [Entry(str(outcome.cell), outcome.measures, outcome) for outcome in campaign.cells]
-    return Source(campaign.name, path, host, entries, campaign.searches, campaign.audit, campaign.complete)
+    flaw = "" if campaign.complete else UNFINISHED
+    return Source(campaign.name, path, host, entries, campaign.searches, campaign.audit, flaw)
 
 
-def _from_cyclictest(run: cyclictest.Run, path: Path) -> Source:
-    entries = [Entry(f"thread {number}", {CYCLICTEST: thread}) for number, thread in enumerate(run.threads)]
-    if len(entries) > 1:
-        entries.insert(0, Entry("all threads", {CYCLICTEST: merge(run.threads)}))
-    return Source(path.stem, path, run.host, entries)
-
-
-def _read(path: Path, cyclictest_unit: str | None) -> Source:
-    text = read_text(path)
-    if text.lstrip().startswith("{"):
-        document = parse_json(text, path)
-        if cyclictest.is_json(document):
-            return _from_cyclictest(cyclictest.from_json(document, path), path)
-        return from_results(results.from_json(document, path), path)
-    if cyclictest.is_histogram(text):
-        return _from_cyclictest(cyclictest.from_histogram(text, path, cyclictest_unit), path)
-    raise UserError(
-        f"{path} is not known. Accepted: a campaign's results, or cyclictest's --json or --histogram with its # lines"
-    )
+def _from_run(run: Run, path: Path) -> Source:
+    parts = run.parts
+    if len(parts) > 1:
+        names = [name for name in MEASURES if any(name in part for part in parts.values())]
+        merged = {name: merge([part[name] for part in parts.values() if name in part]) for name in names}
+        parts = {"all threads" if run.program == CYCLICTEST else "all CPUs": merged, **parts}
+    entries = [Entry(name, part, program=run.program, has_histogram=run.has_histogram) for name, part in parts.items()]
+    return Source(path.stem, path, run.host, entries, flaw=run.flaw, program=run.program, notes=run.notes)
 
 
 def read_sources(paths: Sequence[Path], cyclictest_unit: str | None) -> list[Source]:
     """Sources of the same name are told apart by their files."""
-    sources = [_read(path, cyclictest_unit) for path in dict.fromkeys(paths)]
+    read = {path: formats.read(path, cyclictest_unit) for path in paths}
+    sources = [_from_run(it, path) if isinstance(it, Run) else from_results(it, path) for path, it in read.items()]
     names = Counter(source.name for source in sources)
     files = Counter(source.path.name for source in sources)
     return [

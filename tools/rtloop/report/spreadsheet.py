@@ -5,21 +5,20 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from rtloop.lab.results import CONDITIONS
 from rtloop.measures.distribution import STATISTICS
 from rtloop.report.sources import Entry, Source
 from rtloop.saving import marked, replacing
 
-own = marked(rb"\Asource,cell,measure,")
 _HOST = ("kernel", "preemption")
 _CELL = ("rate_hz", "wait", "tuned", "load", "seconds", "complete", "cycles", "missed", "governor")
-_CONDITIONS = (
-    "frequency_mhz",
-    "temperature_c",
-    "loop_load_percent",
-    "ioc_load_percent",
-    "cpu_load_percent",
-    "host_load_percent",
+_FIGURES = (
+    *("source", "cell", "measure", "count", *(f"{name.lower()}_us" for name in STATISTICS)),
+    *(*_CELL, *CONDITIONS, *_HOST, "notes"),
 )
+_BINS = ("source", "cell", "measure", "from_us", "below_us", "count")
+# One to which a user has added a column cannot be made again.
+own = marked(rf"\A({','.join(_FIGURES)}|{','.join(_BINS)})\r?\n".encode())
 
 
 def _as_text(value: object) -> object:
@@ -36,28 +35,27 @@ def _write(path: Path, heading: Sequence[str], rows: Iterable[Sequence[object]],
 
 def _about(entry: Entry) -> list[object]:
     if not (outcome := entry.outcome):
-        return [None] * len(_CELL + _CONDITIONS)
+        return [None] * (len(_CELL) + len(CONDITIONS))
     cell = outcome.cell
     return [
         *(cell.rate, cell.wait, int(cell.tuned), cell.load, outcome.seconds, int(outcome.complete)),
         *(outcome.cycles, outcome.missed, outcome.governor),
-        *(outcome.conditions.get(name, {}).get("mean") for name in _CONDITIONS),
+        *(outcome.conditions.get(name, {}).get("mean") for name in CONDITIONS),
     ]
 
 
 def write_figures(path: Path, sources: Sequence[Source], force: bool = False) -> None:
     """A row for each measure of each cell. What was not measured is empty."""
-    figures = [f"{name.lower()}_us" for name in STATISTICS]
     rows = (
         [
             *(source.name, entry.name, measure, values.count, *values.statistics().values()),
-            *(*_about(entry), *map(source.host.get, _HOST), "; ".join(entry.notes)),
+            *(*_about(entry), *map(source.host.get, _HOST), "; ".join([*source.remarks, *entry.notes])),
         ]
         for source in sources
         for entry in source.entries
         for measure, values in entry.measures.items()
     )
-    _write(path, ["source", "cell", "measure", "count", *figures, *_CELL, *_CONDITIONS, *_HOST, "notes"], rows, force)
+    _write(path, _FIGURES, rows, force)
 
 
 def write_bins(path: Path, sources: Sequence[Source], force: bool = False) -> None:
@@ -69,4 +67,4 @@ def write_bins(path: Path, sources: Sequence[Source], force: bool = False) -> No
         for measure, values in entry.measures.items()
         for row in (*values.bins, *([(None, None, values.overflow)] if values.overflow else []))
     )
-    _write(path, ["source", "cell", "measure", "from_us", "below_us", "count"], rows, force)
+    _write(path, _BINS, rows, force)

@@ -1,8 +1,9 @@
 """The summary that campaign and report print."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from rtloop.lab.results import CYCLICTEST, SearchOutcome
+from rtloop.lab.results import SearchOutcome
+from rtloop.measures.benchmarks import CYCLICTEST, OSLAT, TIMERLAT
 from rtloop.quantities import format_figure, format_rate
 from rtloop.report.sources import Entry, Source
 from rtloop.terminal import printable, table
@@ -23,32 +24,35 @@ def cyclictest_beside(entry: Entry) -> list[str]:
     return [format_figure(values.mean), format_figure(values.max)] if values else ["-", "-"]
 
 
-def _row(entry: Entry) -> list[str]:
-    values = entry.measures.get(entry.main_measure)
-    figures = values.statistics() if values else {}
-    row = [entry.name + ("" if entry.main_measure in (entry.wanted_measure, CYCLICTEST) else " (Exec)")]
-    row += [format_figure(figures.get(name)) for name in _SHOWN]
-    if outcome := entry.outcome:
-        load = outcome.conditions.get("loop_load_percent", {}).get("mean")
-        row += [str(outcome.missed), format_figure(load), " / ".join(cyclictest_beside(entry))]
-    return row
+def _figures(entry: Entry, measure: str) -> list[str]:
+    figures = entry.measures[measure].statistics() if measure in entry.measures else {}
+    return [format_figure(figures.get(name)) for name in _SHOWN]
+
+
+def _rows(source: Source) -> Iterator[list[str]]:
+    if source.program:
+        yield ["Gap, µs" if source.program == OSLAT else "Latency, µs", *_SHOWN.values()]
+    else:
+        measure = source.entries[0].wanted_measure
+        yield [f"{measure}, µs", *_SHOWN.values(), "Missed", "CPU %", "cyclictest mean / max"]
+    for entry in source.entries:
+        if outcome := entry.outcome:
+            name = entry.name + ("" if entry.main_measure == entry.wanted_measure else " (Exec)")
+            load = format_figure(outcome.conditions.get("loop_load_percent", {}).get("mean"))
+            beside = " / ".join(cyclictest_beside(entry))
+            yield [name, *_figures(entry, entry.main_measure), str(outcome.missed), load, beside]
+        else:
+            for measure in entry.measures:
+                yield [entry.name + (f", {measure}" if source.program == TIMERLAT else ""), *_figures(entry, measure)]
 
 
 def lines(sources: Sequence[Source]) -> list[str]:
     text = []
     for source in sources:
-        text += ["", source.name + ("" if source.complete else " (not finished)")]
-        if source.entries:
-            headings = ["Latency, µs", *_SHOWN.values()]
-            if source.entries[0].outcome:
-                headings = [
-                    f"{source.entries[0].wanted_measure}, µs",
-                    *_SHOWN.values(),
-                    "Missed",
-                    "CPU %",
-                    "cyclictest mean / max",
-                ]
-            text += table([headings, *map(_row, source.entries)])
+        remarks = "; ".join(filter(None, (source.program, source.flaw)))
+        text += ["", f"{source.name} ({remarks})" if remarks else source.name]
+        text += table(list(_rows(source))) if source.entries else []
+        text += [f"Note: {note}." for note in source.notes]
         text += [f"Note: {entry.name}: {note}." for entry in source.entries for note in entry.notes]
         text += [f"Highest rate ({outcome.search}): {highest_rate(outcome)}" for outcome in source.searches]
     return list(map(printable, text[1:]))
