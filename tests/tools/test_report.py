@@ -148,7 +148,11 @@ def test_only_what_a_report_wrote_is_overwritten_without_force(tmp_path, option)
     assert "stock" in file.read_text()
 
 
-def test_the_page_draws_each_program_apart(tmp_path):
+def test_the_page_draws_each_program_apart_and_replaces_that_of_the_first_release(tmp_path):
+    (tmp_path / "report.html").write_text(
+        "<title>Latency report</title>\n<style>body { margin: 2rem auto; padding: 0 1rem; max-width: 82rem; "
+        "font: 15px/1.45 system-ui, sans-serif; color: #1c2127; background: #fff; }"
+    )
     for name, text in (("rtla", TIMERLAT), ("gaps", OSLAT)):
         (tmp_path / name).write_text(text)
     assert main(["report", "rtla", "gaps"]) == 0

@@ -18,7 +18,8 @@ from rtloop.report.sources import read_sources, select
 from rtloop.saving import check_destination, check_distinct, force_option, marked, replace_file
 from rtloop.terminal import print_json, printable
 
-_own_page = marked(b'<meta name="generator" content="rtloop report"')
+# The first release's pages have no generator, and are known by their style.
+_own_page = marked(rb'<meta name="generator" content="rtloop report"|<style>body \{[^}]*82rem;[^}]*color: #1c2127;')
 
 
 @click.command(help=__doc__)
