@@ -1,10 +1,10 @@
 #include "mcoreText.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cstdio>
 
+#include <epicsString.h>
 #include <errlog.h>
 
 namespace mcore {
@@ -20,29 +20,20 @@ void log(const std::string& line, bool wait) {
     }
 }
 
-/// Whether so many letters left out, added, changed or swapped turn one into the other. Case is no slip.
-bool isWithin(int slips, std::string_view a, std::string_view b) {
-    const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
-    const auto common = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), same).first - a.begin();
-    a.remove_prefix(common);
-    b.remove_prefix(common);
-    if (a.empty() || b.empty() || slips == 0)
-        return a.size() + b.size() <= static_cast<std::size_t>(slips);
-    const bool swapped = a.size() > 1 && b.size() > 1 && same(a[0], b[1]) && same(a[1], b[0]);
-    return isWithin(slips - 1, a.substr(1), b) || isWithin(slips - 1, a, b.substr(1)) ||
-           isWithin(slips - 1, a.substr(1), b.substr(1)) || (swapped && isWithin(slips - 1, a.substr(2), b.substr(2)));
-}
-
 } // namespace
 
 std::string suggestion(const std::string& unknown, const std::vector<std::string>& known) {
     if (known.empty())
         return "There are none.";
     std::string text;
-    for (int slips = 0; slips <= 2 && 2 * slips <= static_cast<int>(unknown.size()); ++slips)
-        for (const std::string& name : known)
-            if (text.empty() && isWithin(slips, unknown, name))
-                text = "Did you mean \"" + name + "\"? ";
+    // Four letters with two of them swapped are half alike.
+    double best = 0.49;
+    for (const std::string& name : known) {
+        if (const double similarity = epicsStrSimilarity(unknown.c_str(), name.c_str()); similarity > best) {
+            best = similarity;
+            text = "Did you mean \"" + name + "\"? ";
+        }
+    }
     constexpr std::size_t mostListed = 40;
     for (std::size_t index = 0; index < std::min(known.size(), mostListed); ++index)
         text += (index == 0 ? "Accepted: " : ", ") + known[index];

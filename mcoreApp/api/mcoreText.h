@@ -20,7 +20,7 @@ std::vector<std::string> fieldsOf(std::string_view text, char separator, std::si
 /// Empty unless the text is nothing but decimal digits, and fits.
 std::optional<unsigned> wholeNumber(std::string_view text);
 
-/// The end of a message about an unknown name: the known one that is a slip or two away, if any, and the list.
+/// The end of a message about an unknown name: the known one that is most like it, if any is, and the list.
 std::string suggestion(const std::string& unknown, const std::vector<std::string>& known);
 
 /// Prints a line through errlog, in order with the shell's own output.

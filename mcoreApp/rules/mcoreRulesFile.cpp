@@ -38,18 +38,12 @@ std::string readBytes(const std::string& path) {
     return bytes;
 }
 
-/// With \n for every kind of line ending.
-std::string plainText(std::string_view bytes, const std::string& path) {
-    std::string text;
-    char previous = 0;
-    for (const char next : bytes) {
-        if (next == 0)
-            throw Refusal(path + " holds NUL bytes, as UTF-16 does. Save it as UTF-8 or ASCII.");
-        if (next != '\n' || previous != '\r')
-            text += next == '\r' ? '\n' : next;
-        previous = next;
-    }
-    return text;
+/// It ends with LF, CRLF or CR.
+std::string takeLine(std::string_view& bytes) {
+    const std::string_view line = bytes.substr(0, bytes.find_first_of("\r\n"));
+    bytes.remove_prefix(line.size());
+    bytes.remove_prefix(bytes.substr(0, 2) == "\r\n" ? 2 : bytes.empty() ? 0 : 1);
+    return stripped(line);
 }
 
 /// A comment starts at a # that begins the line or follows a blank.
@@ -84,10 +78,13 @@ RulesFile readRulesFile(const std::string& path) {
 }
 
 RulesFile parseRules(std::string_view bytes, const std::string& path) {
+    if (bytes.find('\0') != bytes.npos)
+        throw Refusal(path + " holds NUL bytes, as UTF-16 does. Save it as UTF-8 or ASCII.");
     RulesFile file;
     std::map<std::string, unsigned> lineOfName;
     unsigned number = 0;
-    for (const std::string& written : fieldsOf(plainText(bytes, path), '\n')) {
+    while (!bytes.empty()) {
+        const std::string written = takeLine(bytes);
         const std::string place = path + ":" + std::to_string(++number);
         checkVersion(written, place);
         const std::string line = withoutComment(written.substr(0, longestLine + 1));
