@@ -90,7 +90,11 @@ void close(test::Rig& rig, bool enabled) {
 std::string obey(const Words& words) {
     const std::string& command = words.at(0);
     if (command == "table") {
-        const Table table = readTable(words.at(1));
+        TableOptions options;
+        options.columns = words.at(2);
+        options.firstRow =
+            Spec::choice({"auto", "names", "numbers"}).parse(words.at(3)).choice<TableOptions::FirstRow>();
+        const Table table = readTable(words.at(1), options);
         return std::to_string(table.rows) + " " + textOf(table.values.data(), table.values.size());
     }
     if (command == "forget") {

@@ -45,8 +45,8 @@ class Driver:
         assert status == "ok", "the driver has died"
         return answer
 
-    def table(self, path):
-        rows, *values = self.ask("table", path).split()
+    def table(self, path, columns="", first_row="auto"):
+        rows, *values = self.ask("table", path, columns, first_row).split()
         return np.array(values, float).reshape(int(rows), -1)
 
     def loop(self, *nodes, **options):

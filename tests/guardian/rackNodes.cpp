@@ -30,6 +30,8 @@ class RackIo final : public Io {
         sharing_ = node.option("sharing", Spec::choice({"shared", "refuses", "waits"}), "").choice<Sharing>();
         claimed_ = node.option("claims", Spec::text(), "").text;
         needsShell_ = node.option("needsShell", Spec::flag(), "").flag();
+        if (node.options.find("trim.file"))
+            node.parameter(trim_, "trim", Spec::array(), "");
         ai_.declare(node, "ai", channels, "V", "Input");
         ao_.declare(node, "ao", channels, "V", "Output");
     }
@@ -89,6 +91,7 @@ class RackIo final : public Io {
         return true;
     }
 
+    Parameter trim_;
     std::string path_, claimed_;
     Sharing sharing_ = Sharing::Shared;
     bool needsShell_ = false;

@@ -63,6 +63,16 @@ def test_an_ending_in_the_middle_of_the_iocs_own_ramp_is_finished_from_there(sta
     assert rack.writer[0] != ioc.process.pid and rack.largest_step[0] <= 5 * LONGEST_RAMP_STEP
 
 
+def test_a_guardian_needs_no_table_file(start_ioc, rack, tmp_path):
+    (tmp_path / "trim.csv").write_text("0.5,0.25")
+    ioc = start_ioc(script(rack.node(options=f"trim.file={tmp_path}/trim.csv")), init=False)
+    (tmp_path / "trim.csv").unlink()
+    ioc.command("iocInit")
+    rack.expect_driven()
+    kill(ioc)
+    assert rack.output[0] == SAFE
+
+
 def test_no_signal_but_sigkill_ends_a_guardian_and_that_raises_the_alarm(start_ioc, rack):
     ioc = start_ioc(script(rack.node()))
     ioc.wait_for("Guardian", "Watching")

@@ -110,7 +110,10 @@ def test_a_capture_is_the_same_in_waveforms_table_and_files(start_ioc, tmp_path)
 
 
 def test_replay_from_mid_run_across_a_gain_change(start_ioc, tmp_path):
-    live = start_ioc(live_script(samples=3000, pre=2999, others=OTHER_BLOCKS))
+    # The replay does without this file.
+    (tmp_path / "taps.csv").write_text("n,k\n0,0.5\n1,0.25\n2,0.25\n")
+    others = OTHER_BLOCKS.replace("taps=[0.5,0.3,0.2]", f"file={tmp_path}/taps.csv columns=k")
+    live = start_ioc(live_script(samples=3000, pre=2999, others=others))
     # Checkpoints are 2501 cycles apart, and the capture must begin after the second.
     cycles = live.wait_for("Cycles", lambda count: count > 5600)
     live.put("ctl:kp", 0.6)

@@ -15,10 +15,10 @@ def test_a_thousand_blocks_run_with_their_records(start_ioc):
 
 
 def test_past_each_limit_a_loop_is_refused(start_ioc, tmp_path):
-    (tmp_path / "lines.csv").write_bytes(b"1\n" * 3_000_000)
+    (tmp_path / "lines.csv").write_bytes(b"1 " * 7000 + b"\n1" * 5000)
     (tmp_path / "cells.csv").write_bytes(b"1," * 3_000_000)
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(65 << 20)
+        file.truncate(513 << 20)
     wide = 'loopAddIo @ daq sim "inputs=4096 publish=none"'
     # What the loop is given, with # for a count from 0; how often the last line is repeated; the cause
     limits = [
@@ -50,7 +50,7 @@ def test_past_each_limit_a_loop_is_refused(start_ioc, tmp_path):
         errors = [line for line in answer.splitlines() if "ERROR" in line]
         assert len(errors) == 1 and cause in errors[0], (last[:100], errors[:3])
 
-    sizes = {"lines": "1048576 numbers", "cells": "1048576 numbers", "huge": "larger than 64 MB"}
+    sizes = {"lines": "33554432 numbers", "cells": "2097152 cells", "huge": "larger than 512 MB"}
     assert_refusals(
         ioc, [(f"loopAddBlock fb1 t fir file={tmp_path}/{name}.csv", cause) for name, cause in sizes.items()]
     )

@@ -18,7 +18,7 @@ MAY_INCLUDE = {
     "pv": {"rt", "options", "pv"},
     "table": {"options", "table"},
     "engine": {"rt", "options", "pv", "engine"},
-    "graph": ENGINE - {"run"},
+    "graph": (ENGINE - {"run"}) | {"table"},
     "run": ENGINE,
     "devices": ENGINE | {"devices"},
 }

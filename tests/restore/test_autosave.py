@@ -134,6 +134,14 @@ def test_what_no_client_has_changed_follows_the_script(site):
         assert ioc.output.count(" restored as ") == 1
 
 
+def test_what_no_client_has_changed_follows_its_file(site, tmp_path):
+    script = LOOP + "\n".join(f"loopAddBlock fb {name} const file={tmp_path}/k.npy" for name in ("kept", "written"))
+    np.save(tmp_path / "k.npy", [1 / 3, 2])
+    site.boot(script).put("written:value", [5, 6])
+    np.save(tmp_path / "k.npy", [2 / 3, 4])
+    assert_uses(restart(site, script), {"kept:value": [2 / 3, 4], "written:value": [5, 6]})
+
+
 def test_a_driven_manual_value_does_not_follow_the_script(site):
     ioc = site.boot(PID + 'loopSet fb ctl "mode=manual manual=2"')
     ioc.put("Enable", 1)

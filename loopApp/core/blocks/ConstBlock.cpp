@@ -2,11 +2,15 @@
 
 #include <rtloop/engine/Block.h>
 
+#include "ArrayFile.h"
+
 namespace rtloop {
 
 class ConstBlock final : public Block {
     void declare(Declaration& node) override {
-        node.input(value_, "value", "The value; a vector goes in brackets").initial(0);
+        InputSpec& value = node.input(value_, "value", "The value; a vector goes in brackets").initial(0);
+        if (const ArrayFile file(node, "file", "value"); file.given())
+            value.constant = Spec::array(file.vector(Spec::array().length(1, mostChannels)).array());
         node.output(out_, "out", "The value").widthOf(value_).flows(OutputSpec::Flow::Elementwise).timeless();
     }
 
@@ -20,6 +24,6 @@ class ConstBlock final : public Block {
     Output out_;
 };
 
-RTLOOP_NODE_TYPE(ConstBlock, "const", "A number or a vector from a PV, for several blocks to share.");
+RTLOOP_NODE_TYPE(ConstBlock, "const", "A number or a vector from a PV or a file, for several blocks to share.");
 
 } // namespace rtloop

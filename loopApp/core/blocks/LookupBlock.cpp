@@ -15,7 +15,7 @@ class LookupBlock final : public Block {
         const ArrayFile file(node, "file", "x,y");
         file.requireColumns(2, "x and y");
         const auto points = [&](std::size_t column) {
-            Spec spec = Spec::array(file.column(column)).length(2, std::max<std::size_t>(4096, file.rows()));
+            Spec spec = Spec::array(file.column(column)).length(2, std::clamp<std::size_t>(file.rows(), 4096, 1 << 19));
             return file.given() ? spec : spec.required();
         };
         node.parameter(x_, "x", points(0), "Inputs, rising or falling strictly; unless `file` gives them").bumpless();

@@ -1,7 +1,11 @@
 #include <rtloop/engine/Declaration.h>
 
+#include <optional>
+
 #include <rtloop/options/Names.h>
 #include <rtloop/options/Numbers.h>
+
+#include "ArrayFile.h"
 
 namespace rtloop {
 namespace {
@@ -46,6 +50,14 @@ void Declaration::addParameter(Parameter& target, const std::string& parameterNa
 
 ParameterSpec& Declaration::parameter(Parameter& target, const std::string& parameterName, const Spec& spec,
                                       const std::string& help) {
+    if (spec.type() == Spec::Type::Array) {
+        if (const ArrayFile file(*this, parameterName); file.given()) {
+            options.declare({parameterName, spec.accepted(), "", help});
+            addParameter(target, parameterName, spec, file.vector(spec), help);
+            parameters.back().isFromAFile = true;
+            return parameters.back();
+        }
+    }
     addParameter(target, parameterName, spec, option(parameterName, spec, help), help);
     return parameters.back();
 }
@@ -117,14 +129,20 @@ bool Declaration::isTrigger() const {
 void Declaration::readInput(InputSpec& input) {
     Spec spec = input.constant;
     Value value = spec.initial();
-    const bool hasDefault = !std::isnan(value.number);
+    const bool hasDefault = !std::isnan(value.number) || value.elements;
     if (input.listed)
         options.declare({input.option, "a signal, or a number",
                          hasDefault         ? spec.format(value)
                          : input.isOptional ? ""
                                             : "required",
                          input.help});
-    if (const Options::Given* given = options.find(input.option)) {
+    const Spec vector = Spec::array().range(spec.lowest(), spec.highest()).length(1, mostChannels);
+    const std::optional<ArrayFile> file = input.listed ? std::optional(ArrayFile(*this, input.option)) : std::nullopt;
+    const bool isFromAFile = file && file->given();
+    if (isFromAFile) {
+        spec = vector;
+        value = file->vector(spec);
+    } else if (const Options::Given* given = options.find(input.option)) {
         refuseRewiring(*given);
         // As an empty macro leaves it. It would pass for an input that was left out, such as an interlock's limit.
         if (trimmed(given->text).empty())
@@ -134,13 +152,14 @@ void Declaration::readInput(InputSpec& input) {
             return;
         }
         if (given->text.front() == '[')
-            spec = Spec::array().range(spec.lowest(), spec.highest()).length(1, mostChannels);
+            spec = vector;
         value = Options::parse(*given, spec);
-        spec.length(value.array().size(), value.array().size());
     } else if (!hasDefault) {
         return;
     }
+    spec.length(value.array().size(), value.array().size());
     addParameter(constants_.emplace_back(), input.name, spec, value, input.help);
+    parameters.back().isFromAFile = isFromAFile;
     input.parameter = &constants_.back();
 }
 

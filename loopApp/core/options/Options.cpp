@@ -130,7 +130,9 @@ void Options::add(const std::string& text) {
             throw Error(option.name + " is given twice");
         added.push_back(option);
     }
+    ++commands_;
     for (Given& option : added) {
+        option.command = commands_;
         if (const auto earlier = named(given_, option.name); earlier != given_.end()) {
             option.replaced = earlier->text;
             given_.erase(earlier);

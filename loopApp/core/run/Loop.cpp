@@ -2,6 +2,7 @@
 
 #include <rtloop/options/Names.h>
 
+#include "ArrayFile.h"
 #include "WorkingFolder.h"
 
 namespace rtloop {
@@ -47,7 +48,8 @@ void Loop::noteScript(const std::string& nodeName) {
     const auto place = std::find_if(scripts_.begin(), scripts_.end(), isThisOne);
     const auto next = place == scripts_.end() ? place : scripts_.erase(place);
     if (!entry.declaration.needsTheIoc)
-        scripts_.insert(next, {compiler_.spec().nodes[index], WorkingFolder::present(), !outputsOf(entry).empty()});
+        scripts_.insert(next, {compiler_.spec().nodes[index], WorkingFolder::present(), !outputsOf(entry).empty(),
+                               valuesInPlaceOfFiles(entry.declaration)});
 }
 
 void Loop::compile() {

@@ -13,13 +13,13 @@ bool namesAFile(std::string_view option) {
 std::vector<std::string> fixedOptionsOf(const NodeEntry& entry) {
     const Declaration& node = entry.declaration;
     std::vector<std::string> options;
-    Options all = entry.options;
+    Options all = node.options;
     for (const Options::Given& given : all.given()) {
         const auto isParameter = [&](const ParameterSpec& spec) { return sameName(spec.name, given.name); };
         const auto isInput = [&](const InputSpec& spec) { return sameName(spec.option, given.name); };
         if (std::any_of(node.parameters.begin(), node.parameters.end(), isParameter) ||
             std::any_of(node.inputs.begin(), node.inputs.end(), isInput) || sameName(given.name, "publish") ||
-            namesAFile(given.name))
+            given.isOfAFile || namesAFile(given.name))
             continue;
         std::string text = lowerCase(given.name + "=" + given.text);
         text.erase(std::remove(text.begin(), text.end(), ' '), text.end());

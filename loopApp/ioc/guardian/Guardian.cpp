@@ -157,6 +157,8 @@ GuardianBrief Guardian::writeBrief() {
     brief.loopName = loop_->name();
     brief.loopOptions = loop_->optionsText();
     brief.devices = loop_->deviceScripts();
+    for (DeviceScript& device : brief.devices)
+        device.node.options.push_back(device.valuesOfFiles);
     brief.libraries = loadedLibraries();
     brief.gateOffset = offsetOf(&loop_->gate());
     brief.loopCpu = chosenCpu(options);

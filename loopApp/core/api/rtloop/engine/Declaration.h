@@ -193,6 +193,8 @@ struct ParameterSpec {
     Value initial;
     bool isButton = false;
     bool isBumpless = false;
+    /// Its first value came from `name.file`.
+    bool isFromAFile = false;
     /// A button's count of the presses that its node has seen, which is part of the node's state.
     double* pressesSeen = nullptr;
     /// Where it stands in for a signal: the elements that it fills.
@@ -232,6 +234,7 @@ public:
                                   const Spec& spec, const std::string& help);
 
     /// A setting that is also a PV. It has its value from the startup script as soon as this returns.
+    /// An array may come from `name.file`.
     ParameterSpec& parameter(Parameter& target, const std::string& parameterName, const Spec& spec,
                              const std::string& help);
     void button(Button& target, const std::string& buttonName, const std::string& help);

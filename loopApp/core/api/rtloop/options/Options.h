@@ -16,7 +16,11 @@ public:
         std::string text;
         /// An earlier command's value, if this took its place.
         std::string replaced;
+        /// Which of the commands gave it, counted upwards.
+        std::size_t command = 0;
         bool used = false;
+        /// It only says where a parameter's first value comes from.
+        bool isOfAFile = false;
     };
 
     /// A line of the manual.
@@ -54,6 +58,7 @@ private:
     std::vector<Given> given_;
     std::vector<Declared> declared_;
     std::vector<std::size_t> missing_; // indices into declared_
+    std::size_t commands_ = 0;
 };
 
 } // namespace rtloop

@@ -1,4 +1,4 @@
-// Matrices and tables as people save them. docs/reference/table-files.md describes the format.
+// Matrices and tables as people save them. docs/reference/table-files.md describes the formats.
 #pragma once
 
 #include <string>
@@ -14,9 +14,19 @@ struct Table {
     std::vector<double> values;
 };
 
-/// Throws Error with the line and the cause.
-Table readTable(const std::string& path);
+struct TableOptions {
+    enum class FirstRow { Auto, Names, Numbers };
+
+    /// Names, or numbers from 1, as in "current,field" or "2,4-6". Empty for all.
+    std::string columns;
+    FirstRow firstRow = FirstRow::Auto;
+    /// What stands before `columns` and `firstRow` in a startup script, for messages.
+    std::string prefix;
+};
+
+/// Reads text or .npy. Throws Error with the line and the cause.
+Table readTable(const std::string& path, const TableOptions& options = {});
 /// The same, for the bytes of a file.
-Table parseTable(std::string bytes);
+Table parseTable(std::string bytes, const TableOptions& options = {});
 
 } // namespace rtloop

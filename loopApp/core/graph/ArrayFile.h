@@ -5,10 +5,14 @@
 
 namespace rtloop {
 
-/// An option that names a file, from which an array parameter takes the value that it starts with.
+/// The options that name a file and choose from it, from which an array parameter takes the value that it starts with.
 class ArrayFile {
 public:
-    /// Declares the option and reads the file, if there is one. `parameters` has commas between several names.
+    /// Reads the file, if there is one. Any vector has `name.file`, `name.columns` and `name.firstRow`, which the
+    /// manual describes once for all.
+    ArrayFile(Declaration& node, const std::string& name);
+    /// The same for a block that lists an option of its own, `file` or such as `aFile`. `parameters` has commas between
+    /// several names.
     ArrayFile(Declaration& node, const std::string& option, const std::string& parameters);
 
     bool given() const { return table_.rows != 0; }
@@ -20,6 +24,8 @@ public:
     Spec spec(const std::vector<double>& otherwise = {}) const {
         return Spec::array(given() ? table_.values : otherwise);
     }
+    /// The file's one row or column. Throws unless `spec` accepts it.
+    Value vector(const Spec& spec) const;
 
     /// These throw if there is a file and it has another shape. `meaning` says what the columns stand for.
     void requireColumns(std::size_t columns, const std::string& meaning) const;
@@ -27,11 +33,17 @@ public:
     void requireVector() const;
 
 private:
+    void read(Options& options, const std::string& option, const std::string& prefix,
+              const std::vector<std::string>& parameters);
     [[noreturn]] void refuseShape(const std::string& accepted) const;
 
     std::string context_;
+    std::string prefix_;
     Table table_;
 };
+
+/// Options that give a node's vectors the values that came from files, so that it can be made again without those.
+std::string valuesInPlaceOfFiles(const Declaration& node);
 
 /// In prepare(): gives an array parameter one length for good. If it is empty so far, it starts as zeros.
 void fixLength(Setup& setup, const Parameter& parameter, std::size_t length);

@@ -1,0 +1,148 @@
+#include "ArrayFile.h"
+
+#include <cstdio>
+
+#include <rtloop/options/Names.h>
+#include <rtloop/options/Numbers.h>
+
+namespace rtloop {
+namespace {
+
+Spec textOfAnOption() {
+    return Spec::text().length(1, 4096);
+}
+
+Spec firstRowChoice() {
+    return Spec::choice({"auto", "names", "numbers"});
+}
+
+/// Null unless it is given, and no other reader has taken it.
+Options::Given* takeForAFile(Options& options, const std::string& name) {
+    for (Options::Given& option : options.given()) {
+        if (sameName(option.name, name) && !option.isOfAFile) {
+            option.used = option.isOfAFile = true;
+            return &option;
+        }
+    }
+    return nullptr;
+}
+
+} // namespace
+
+ArrayFile::ArrayFile(Declaration& node, const std::string& name) {
+    read(node.options, name + ".file", name + ".", {name});
+}
+
+ArrayFile::ArrayFile(Declaration& node, const std::string& option, const std::string& parameters) {
+    const std::vector<std::string> names = split(parameters, ',');
+    const std::string prefix = option == "file" ? "" : parameters + ".";
+    Options& options = node.options;
+    options.declare(
+        {option, "a path", "", "A [table file](table-files.md) that gives `" + joined(names, "` and `") + "`"});
+    if (prefix.empty()) {
+        options.declare({"columns", "names, or numbers from 1", "all", "Which columns of the file to read, in order"});
+        options.declare({"firstRow", firstRowChoice().accepted(), "auto", "What the file's first row holds"});
+    }
+    // Under the parameter's own name too, so that the shape is checked either way.
+    const std::string general = parameters + ".file";
+    if (!options.find(general)) {
+        read(options, option, prefix, names);
+    } else if (options.find(option)) {
+        throw Error(general + "=: " + option + "= is given too: leave one of them out");
+    } else {
+        read(options, general, parameters + ".", names);
+    }
+}
+
+void ArrayFile::read(Options& options, const std::string& option, const std::string& prefix,
+                     const std::vector<std::string>& parameters) {
+    const Options::Given* const path = takeForAFile(options, option);
+    const Options::Given* const columns = takeForAFile(options, prefix + "columns");
+    const Options::Given* const firstRow = takeForAFile(options, prefix + "firstRow");
+    if (!path) {
+        if (const Options::Given* const stray = columns ? columns : firstRow)
+            throw Error(stray->name + "=" + stray->text + " needs " + option + "=");
+        return;
+    }
+    const std::string file = Options::parse(*path, textOfAnOption()).text;
+    context_ = option + "=" + file;
+    prefix_ = prefix;
+    TableOptions choice{columns ? Options::parse(*columns, textOfAnOption()).text : "", {}, prefix};
+    if (firstRow)
+        choice.firstRow = Options::parse(*firstRow, firstRowChoice()).choice<TableOptions::FirstRow>();
+
+    // Numbers and a file replace each other as two values of one option do.
+    const std::size_t command = path->command;
+    for (const std::string& name : parameters) {
+        const Options::Given* const typed = options.find(name);
+        if (!typed && (parameters.size() == 1 || !options.find(name + ".file")))
+            continue;
+        if (parameters.size() > 1 || typed->command == command || !looksNumeric(typed->text))
+            throw Error(context_ + ": " + name + (typed ? "=" : ".file=") + " is given too: leave one of them out");
+        if (typed->command > command)
+            return;
+        options.given().erase(options.given().begin() + (typed - options.given().data()));
+    }
+    table_ = withContext(context_, [&] { return readTable(file, choice); });
+}
+
+Value ArrayFile::vector(const Spec& spec) const {
+    requireVector();
+    Value value = Value::of(table_.values);
+    value.given = true;
+    withContext(context_, [&] { spec.check(value); });
+    return value;
+}
+
+std::vector<double> ArrayFile::column(std::size_t index) const {
+    std::vector<double> values(table_.rows);
+    for (std::size_t row = 0; row < table_.rows; ++row)
+        values[row] = table_.values[row * table_.columns + index];
+    return values;
+}
+
+void ArrayFile::refuseShape(const std::string& accepted) const {
+    throw Error(context_ + ": it has " + std::to_string(table_.rows) + " rows of " + std::to_string(table_.columns) +
+                " numbers. Accepted: " + accepted + "." +
+                (table_.columns > 1 ? " " + prefix_ + "columns= chooses among a file's columns." : ""));
+}
+
+void ArrayFile::requireColumns(std::size_t columns, const std::string& meaning) const {
+    if (given() && table_.columns != columns)
+        refuseShape("rows of " + std::to_string(columns) + " (" + meaning + ")");
+}
+
+void ArrayFile::requireShape(std::size_t rows, std::size_t columns, const std::string& meaning) const {
+    if (given() && (table_.rows != rows || table_.columns != columns))
+        refuseShape(std::to_string(rows) + " rows of " + std::to_string(columns) + " (" + meaning + ")");
+}
+
+void ArrayFile::requireVector() const {
+    if (table_.rows > 1 && table_.columns > 1)
+        refuseShape("one row or one column, with decimal points");
+}
+
+std::string valuesInPlaceOfFiles(const Declaration& node) {
+    std::string options;
+    for (const ParameterSpec& parameter : node.parameters) {
+        if (!parameter.isFromAFile)
+            continue;
+        options += parameter.name + "=[";
+        for (const double number : parameter.initial.array()) {
+            char digits[32];
+            std::snprintf(digits, sizeof digits, "%.17g ", number);
+            options += digits;
+        }
+        options += "] ";
+    }
+    return options;
+}
+
+void fixLength(Setup& setup, const Parameter& parameter, std::size_t length) {
+    ParameterSpec& spec = setup.specOf(parameter);
+    spec.spec.length(length, length);
+    if (spec.initial.array().empty())
+        spec.initial = Value::of(std::vector<double>(length));
+}
+
+} // namespace rtloop
