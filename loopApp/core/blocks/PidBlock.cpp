@@ -1,15 +1,12 @@
-#include <atomic>
-
 #include "Inputs.h"
 #include "Kernels.h"
-#include "RestoreRules.h"
+#include "ManualRestore.h"
 
 namespace rtloop {
 
 /// Each cycle runs the plain law on all channels. In a cycle in which anything is unusual, a second pass then corrects
 /// channel by channel. docs/how-to/tune-a-feedback.md says how it behaves at each kind of change.
-class PidBlock final : public Block, public ManuallyDriven {
-    enum class Mode { Auto, Manual };
+class PidBlock final : public ManualRestore {
     /// Who decides the output.
     enum class Duty : char { Idle, Auto, Holding, Manual };
     /// What the engine has said of a channel. One that reaches nothing is never told.
@@ -168,7 +165,6 @@ class PidBlock final : public Block, public ManuallyDriven {
         }
     }
 
-    bool isManual() const noexcept { return mode_.choice<Mode>() == Mode::Manual; }
     double lowest(std::size_t i) const noexcept { return min_.wired() ? min_[i] : -INFINITY; }
     double highest(std::size_t i) const noexcept { return max_.wired() ? max_[i] : INFINITY; }
     double limited(std::size_t i, double value) const noexcept {
@@ -228,7 +224,7 @@ class PidBlock final : public Block, public ManuallyDriven {
 
     void correct(const Cycle& cycle, const Gains& gains, bool asked) noexcept {
         // A script that starts in manual mode means its value. After a fault, nobody has asked for it.
-        const bool written = manualSpec_->parameter && manualSpec_->parameter->written();
+        const bool written = wasManualWritten();
         const bool obeys =
             asked || written || !manualSpec_->parameter || (cycle.tick == cycle.missed + 1 && !state_.startsHolding);
         state_.isUsual = true;
@@ -260,27 +256,10 @@ class PidBlock final : public Block, public ManuallyDriven {
             allObey &= channel.obeysManual;
             anyDrives |= channel.duty == Duty::Manual;
         }
-        // Clearing a fault makes the output hold, and so must a restart in its place.
-        if (const bool wouldDrive = allObey && !loopHasFaulted(); !wouldDrive || anyDrives)
-            isManualDriven_.store(wouldDrive, std::memory_order_relaxed);
+        noteManual(allObey, anyDrives);
     }
 
-    void parametersChanged() noexcept override {
-        if (!isManual() || (manualSpec_->parameter && manualSpec_->parameter->written()))
-            isManualDriven_.store(false, std::memory_order_relaxed);
-    }
-
-    const Parameter* manualValue() const override { return manualSpec_->parameter; }
-    /// A loop that hangs has a fault, and no cycle to note it.
-    bool isManualDriven() const noexcept override {
-        return isManualDriven_.load(std::memory_order_relaxed) && !loopHasFaulted();
-    }
-
-    void restoreManual(bool wasDriven, const Values& script, const Values& restored) override {
-        const Parameter& manual = *manualSpec_->parameter;
-        state_.startsHolding = !wasDriven && !(script[mode_] == restored[mode_] && script[manual] == restored[manual]);
-        isManualDriven_ = wasDriven;
-    }
+    void startHolding(bool holds) noexcept override { state_.startsHolding = holds; }
 
     double idle(std::size_t i) noexcept {
         Channel& channel = channels_[i];
@@ -415,7 +394,7 @@ class PidBlock final : public Block, public ManuallyDriven {
 
     Input in_, setpoint_, feedForward_;
     Output out_, error_, shownIntegral_, saturated_;
-    Parameter kp_, ki_, kd_, derivativeFrequency_, mode_;
+    Parameter kp_, ki_, kd_, derivativeFrequency_;
     Button goToManual_;
     State state_;
     bool hasLimits_ = false;
@@ -424,9 +403,7 @@ class PidBlock final : public Block, public ManuallyDriven {
     CycleVector<double> integral_, increment_, offset_, previousInput_, slope_;
     Spread setpoints_, feedForwards_, mins_, maxes_;
     Input manual_, min_, max_, track_;
-    const InputSpec* manualSpec_ = nullptr;
     Parameter fade_;
-    std::atomic<bool> isManualDriven_{false};
     std::vector<Channel> channels_;
 };
 
