@@ -169,6 +169,24 @@ class CalcBlock final : public Block {
             addEdgeBetween(*expression_, state, letter, present, term);
     }
 
+    /// Its branch is the set of inputs that the result follows.
+    std::optional<Regime> regime(const Output&, std::size_t i, Tone tone) const noexcept override {
+        Regime regime;
+        if (!expression_->branches)
+            return regime;
+        CalcState state = memories_[i];
+        load(state, i);
+        for (std::size_t letter = 0; letter < letters; ++letter) {
+            if (!Expression::has(expression_->inputs, letter) || !tone.reaches(inputs_[letter], i))
+                continue;
+            Relation::Term term;
+            regime.isLimited |= describeInput(*expression_, state, letter, term);
+            if (!term.isIgnored && term.lowest == -INFINITY && term.highest == INFINITY)
+                regime.branch |= 1U << letter;
+        }
+        return regime;
+    }
+
     std::array<Input, letters> inputs_;
     Parameter text_;
     Derived<Expression> expression_;

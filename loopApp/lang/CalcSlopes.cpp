@@ -44,12 +44,13 @@ private:
 
 } // namespace
 
-void describeInput(const Expression& expression, const CalcState& state, std::size_t letter,
+bool describeInput(const Expression& expression, const CalcState& state, std::size_t letter,
                    Relation::Term& term) noexcept {
     const Probe probe(expression, state, letter);
     const double up = probe.firstChange(1);
     const double down = probe.firstChange(-1);
     term.isIgnored = up == 0 && down == 0;
+    bool isClamped = false;
     if (up != 0 && down != 0) {
         term.slope = (probe.changeAt(up) - probe.changeAt(down)) / (up - down);
     } else if (!term.isIgnored) {
@@ -60,12 +61,12 @@ void describeInput(const Expression& expression, const CalcState& state, std::si
         const double beyond = std::copysign(1e-4 * std::max(std::fabs(probe.start + flat), probe.scale), sloped);
         term.slope = probe.changeAt(sloped + beyond) / beyond;
         // Behind a step, as that of a comparison, the other flat begins: there is an edge, but no slope.
-        term.slope = probe.changeAt(sloped + 2 * beyond) == probe.changeAt(sloped + beyond)
-                         ? probe.changeAt(sloped) / probe.scale * (sloped > 0 ? 1 : -1)
-                         : term.slope;
+        isClamped = probe.changeAt(sloped + 2 * beyond) != probe.changeAt(sloped + beyond);
+        term.slope = isClamped ? term.slope : probe.changeAt(sloped) / probe.scale * (sloped > 0 ? 1 : -1);
         (sloped < 0 ? term.highest : term.lowest) = probe.start + flat;
     }
     term.slope = std::isfinite(term.slope) ? term.slope : 0;
+    return isClamped;
 }
 
 void addEdgeBetween(const Expression& expression, CalcState state, std::size_t letter, double present,

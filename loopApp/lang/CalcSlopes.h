@@ -8,7 +8,8 @@
 namespace rtloop {
 
 /// Fills in the term's slope. Where the result has gone flat for good, it gives the edge and the slope before it.
-void describeInput(const Expression& expression, const CalcState& state, std::size_t letter,
+/// Returns whether it is a clamp that makes it flat, and no mere step, as that of a comparison.
+bool describeInput(const Expression& expression, const CalcState& state, std::size_t letter,
                    Relation::Term& term) noexcept;
 
 /// For a term found at rest: adds the edge that the input is beyond at `present`, behind a filter.

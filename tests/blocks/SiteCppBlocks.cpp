@@ -8,18 +8,20 @@ class OpaqueBlock : public Block {
     void declare(Declaration& node) override {
         node.input(in_, "in", "");
         node.parameter(gain_, "gain", Spec::number(1), "");
+        most_ = node.option("most", Spec::number(1e300), "").number;
         describe(node.output(out_, "out", "").widthOf(in_));
     }
     virtual void describe(OutputSpec&) {}
     void step(const Cycle&) override {
         for (std::size_t i = 0; i < out_.size(); ++i)
-            out_[i] = gain_ * in_[i];
+            out_[i] = std::min(gain_ * in_[i], most_);
     }
 
 protected:
     Input in_;
     Output out_;
     Parameter gain_;
+    double most_ = 0;
 };
 
 class RelatedBlock final : public OpaqueBlock {

@@ -80,6 +80,18 @@ std::string run(test::Rig& rig, const std::string& signal, std::uint64_t missed,
     return answer;
 }
 
+/// One that a node adds itself, as in "exc.limitedBy".
+std::string textPv(test::Rig& rig, std::string name) {
+    PvTable table;
+    for (const auto& entry : rig.loop.nodes()) {
+        if (&entry->declaration == &nodeOf(rig, name)) {
+            entry->node->addPvs(table);
+            entry->node->publish({rig.loop.program().signals().values, true});
+        }
+    }
+    return table.find(name.replace(name.find('.'), 1, ":"))->read().value.text;
+}
+
 /// As in an IOC, devices start only once every loop has been closed.
 void close(test::Rig& rig, bool enabled) {
     rig.loop.close();
@@ -123,6 +135,8 @@ std::string obey(const Words& words) {
         const std::vector<double> marks(first, first + output.size());
         return textOf(marks.data(), marks.size());
     }
+    if (command == "text")
+        return textPv(rig, words.at(2));
     if (command == "wait")
         rig.now += toNanos(std::stod(words.at(2)));
     else if (command == "io")

@@ -41,6 +41,16 @@ static const char* clip(const rtloopCycle* cycle) {
     return NULL;
 }
 
+static const char* clamp(const rtloopCycle* cycle) {
+    for (size_t i = 0; i < cycle->width; ++i)
+        cycle->out[0][i] = fmin(cycle->in[0][i], 1.2);
+    return NULL;
+}
+
+static double slopeOfClamp(const rtloopCycle* cycle, size_t element) {
+    return cycle->in[0][element] < 1.2;
+}
+
 static const char* showMarks(const rtloopCycle* cycle) {
     for (size_t i = 0; i < cycle->width; ++i)
         cycle->out[0][i] = cycle->inMarks[0][i];
@@ -58,10 +68,12 @@ static const rtloopBlock integrator = {COMMON,
                                        .step = integrate,
                                        .shift = shiftSum};
 static const rtloopBlock clipper = {COMMON, .name = "cClipper", .step = clip};
+static const rtloopBlock clamper = {COMMON, .name = "cClamp", .step = clamp, .slope = slopeOfClamp};
 static const rtloopBlock marks = {COMMON, .name = "cMarks", .step = showMarks};
 
 RTLOOP_REGISTER_BLOCK(opaque)
 RTLOOP_REGISTER_BLOCK(sloped)
 RTLOOP_REGISTER_BLOCK(integrator)
 RTLOOP_REGISTER_BLOCK(clipper)
+RTLOOP_REGISTER_BLOCK(clamper)
 RTLOOP_REGISTER_BLOCK(marks)

@@ -1,5 +1,6 @@
 """`rtloop bode` on the simulated resonant plant, against scipy."""
 
+import dataclasses
 import json
 import subprocess
 
@@ -43,16 +44,43 @@ def test_margins_of_a_case_worked_on_paper():
 
 
 def test_no_margin_is_made_up_where_points_were_left_out():
-    """The same loop. Its output clips around the crossover, at 15.9 Hz."""
+    """The same loop. It is noisy around the crossover, at 15.9 Hz."""
     frequencies = np.geomspace(1, 900, 400)
     loop = 100 * np.exp(-2j * np.pi * frequencies / 1000) / (2j * np.pi * frequencies)
     pairs = zip(frequencies, loop, strict=True)
-    response = Response([Point(f, -each / (1 + each), 1 / (1 + each), 1, clipped=10 < f < 30) for f, each in pairs])
+    response = Response([Point(f, -each / (1 + each), 1 / (1 + each), 0.5 if 10 < f < 30 else 1) for f, each in pairs])
     margins = response.margins()
     assert (margins.crossover_hz, margins.phase_margin_deg, margins.bandwidth_hz) == (None, None, None)
     assert margins.unresolved == dict.fromkeys(("phase_margin_deg", "bandwidth_hz"), pytest.approx((10, 30), rel=0.02))
     assert margins.gain_margin_db == pytest.approx(20 * np.log10(5 * np.pi), abs=0.01)
     assert response.frequencies_to_refine()[0] == pytest.approx(50 / np.pi, rel=1e-3)
+
+
+def test_one_limited_point_or_noise_throughout_leaves_every_figure_unknown():
+    clean = [Point(f, 10j / (f - 10j), f / (f - 10j), 1) for f in (1, 5, 20, 100)]
+    assert Response(clean).margins().phase_margin_deg == pytest.approx(90)
+    for points in (
+        [*clean, Point(400, -0.1, 0.9, 1, limited_by="daq.ao0 was limited")],
+        [*clean, Point(400, -0.1, 0.9, 1, distorted=True)],
+        [dataclasses.replace(point, coherence=0.5) for point in clean],
+    ):
+        figures = dataclasses.asdict(Response(points).margins())
+        assert len(figures.pop("unresolved")) == 4 and set(figures.values()) == {None}
+
+
+def test_a_limited_sweep_says_why_exits_with_1_and_keeps_an_earlier_file(start_ioc, tmp_path):
+    ioc = start_ioc(SCRIPT.replace("setpoint=1", "setpoint=1 max=1.01"))
+    ioc.wait_for("State", "Running")
+    path = tmp_path / "bode.csv"
+    path.write_text("the only copy")
+    sweep = ["bode", ioc.prefix, "--amplitude", "0.2", "--lowest", "30", "--highest", "40", "--points", "2", "-o", path]
+    refused = rtloop(*sweep)
+    assert (refused.returncode, path.read_text(), ioc.get("exc:result")[0]) == (2, "the only copy", 0)
+
+    result = rtloop(*sweep, "--force", "--attempts", "1", "--plot", tmp_path / "bode.png")
+    assert result.returncode == 1, result.stderr
+    assert "Gain margin        unknown" in result.stdout and "ctl.out was limited: lower --amplitude" in result.stdout
+    assert list(np.genfromtxt(path, delimiter=",", skip_header=2, names=True)["clipped"]) == [1, 1]
 
 
 # Without real-time scheduling, a busy host misses so many ticks that it is another loop.

@@ -12,6 +12,8 @@ from harness.fake_host import CPU, FakeHost, FakeKernel
 from harness.lan import Lan, why_no_lan
 from harness.waiting import wait_until
 from promises import writers
+from rtloop.bode.output import as_csv
+from rtloop.bode.response import Point, Response
 from rtloop.capture import files
 from rtloop.cli import main
 from rtloop.host import tuning
@@ -135,6 +137,23 @@ def test_what_tune_saves_for_undo(path, tmp_path):
     tuning.undo(FakeKernel(host), shutil.copy(path, tmp_path / "state.json"))
     assert host.get(f"{CPU}/cpu3/cpufreq/scaling_governor") == "ondemand"
     assert host.get("/proc/irq/30/smp_affinity_list") == "0-3"
+
+
+@each_sample("bode-*.csv")
+def test_a_response_is_still_saved_as_it_was(path):
+    """Only other programs read this format, so the same points must give the same file."""
+    stored = np.genfromtxt(path, delimiter=",", skip_header=2, names=True)
+    points = []
+    for row in stored:
+        closed, after = (
+            10 ** (row[f"{name}_db"] / 20) * np.exp(1j * np.radians(row[f"{name}_deg"]))
+            for name in ("closed_loop", "sensitivity")
+        )
+        quality = float(row["coherence"]), int(row["disturbed"]), "a limit" if row["clipped"] else ""
+        points.append(Point(row["frequency_hz"], -closed, after, *quality))
+    lines = as_csv(Response(points)).splitlines()
+    assert lines[:3] == path.read_text().splitlines()[:3]
+    assert np.loadtxt(lines[3:], delimiter=",") == pytest.approx(np.array(stored.tolist()))
 
 
 @each_sample("table-*.csv")

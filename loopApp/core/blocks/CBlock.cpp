@@ -145,6 +145,13 @@ private:
         }
     }
 
+    /// A slope of 0 is how C tells of a clamp.
+    std::optional<Regime> regime(const Output& out, std::size_t index, Tone) const noexcept override {
+        if (!definition_.slope || definition_.shift || &out != &outputs_.front() || inputs_.empty())
+            return std::nullopt;
+        return Regime{definition_.slope(&call_, index) == 0};
+    }
+
     void fitIn(const Surroundings& graph, Setup&) override {
         for (std::size_t port = 1; port < inputs_.size(); ++port)
             hasOtherControl_ |= graph.isControlled(inputs_[port].input);

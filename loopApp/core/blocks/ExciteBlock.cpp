@@ -1,15 +1,18 @@
 #include <rtloop/options/Numbers.h>
 
 #include <algorithm>
+#include <atomic>
 #include <complex>
 
 #include "Inputs.h"
+#include "LimitWatch.h"
 
 namespace rtloop {
 
 /// Adds one tone at a time, and demodulates the signals before and after that point. A measurement is a few
-/// segments of whole periods under a Hann window; how well they agree gives the coherence.
-class ExciteBlock final : public Block {
+/// segments of whole periods under a Hann window; how well they agree gives the coherence. The engine tells
+/// of the limits that it knows. Any other shows as harmonics.
+class ExciteBlock final : public Block, public Injector {
     using Complex = std::complex<double>;
 
     enum class Step { Idle, Settling, Measuring };
@@ -28,17 +31,21 @@ class ExciteBlock final : public Block {
         size
     };
     enum Status { running, complete, stopped, disabled, abandoned };
+    enum Clipping { unclipped, limited, distorted };
+    /// What is demodulated. The last two are the input's harmonics.
+    enum Line { tone, input, output, second, third, lines };
+    static constexpr int orderOf[lines] = {1, 1, 1, 2, 3};
 
-    /// Each array is for the tone, the input and the output, in that order.
     struct Segment {
-        Complex line[3];
-        double level[3] = {};
-        Complex reference;
+        Complex line[lines];
+        double level[lines] = {};
+        Complex reference[lines];
         double weight = 0;
     };
     struct Sums {
-        Complex cross[3];
-        double power[3] = {};
+        Complex cross[lines];
+        double power[lines] = {};
+        int segments = 0;
     };
 
     struct State {
@@ -51,7 +58,8 @@ class ExciteBlock final : public Block {
         double leaseLeft = 0, settleLeft = 0, settle = 0;
         std::size_t channel = 0, length = 0, position = 0;
         int segmentsLeft = 0, retriesLeft = 0, disturbed = 0;
-        bool missedTicks = false, clipped = false;
+        bool missedTicks = false;
+        LimitWatch::Finding finding;
         Segment segment;
         Sums sums;
     };
@@ -102,6 +110,8 @@ class ExciteBlock final : public Block {
 
     void afterCycle(const Cycle& cycle) noexcept override {
         State& state = state_;
+        if (state.step != Step::Idle && !state.finding && cycle.driven)
+            note(watch->check(out_.offset() + state.channel, in_.offset(state.channel)));
         if (state.step == Step::Measuring)
             measure(cycle);
         else if (state.step == Step::Settling)
@@ -118,6 +128,21 @@ class ExciteBlock final : public Block {
         if (state.leaseLeft < 0)
             end(abandoned);
         prepareTone(cycle);
+    }
+
+    void note(LimitWatch::Finding finding) noexcept {
+        state_.finding = finding;
+        shownFinding_.store(finding, std::memory_order_relaxed);
+    }
+
+    void addPvs(PvTable& table) override {
+        limitedBy_ = &table.add(name() + ":limitedBy", Pv::Type::Text);
+        limitedBy_->setText("");
+        table.addTemplate("text.template", {{"NAME", limitedBy_->name()}, {"DESC", "What spoilt the measurement"}});
+    }
+
+    void publish(const Published&) override {
+        limitedBy_->setText(watch->describe(shownFinding_.load(std::memory_order_relaxed)));
     }
 
     void begin() noexcept {
@@ -137,7 +162,8 @@ class ExciteBlock final : public Block {
         state.segmentsLeft = static_cast<int>(segments_);
         state.retriesLeft = 2 * state.segmentsLeft;
         state.disturbed = 0;
-        state.clipped = false;
+        note({});
+        watch->restart();
         state.sums = {};
         std::fill(&result_[status], result_.data() + size, 0);
         result_[run] += 1;
@@ -196,20 +222,21 @@ class ExciteBlock final : public Block {
         if (retry(cycle))
             return;
         state.missedTicks |= cycle.missed != 0;
-        const double out = out_[state.channel];
-        state.clipped |= out_.wasLimited(state.channel) || (in_.marks(state.channel) & Mark::rail) != 0;
         // The window and the phase go by ticks, and a cycle stands in for those that were missed.
         const auto missed = static_cast<double>(cycle.missed);
         state.position += cycle.missed;
         const double part = std::min(static_cast<double>(state.position) / state.length, 1.0);
         const double weight = (1 + missed) * (1 - std::cos(2 * M_PI * part));
-        const Complex reference = std::polar(weight, -2 * M_PI * (state.phase + state.advance * missed));
-        const double values[3] = {tone_[0], in_[state.channel], out};
-        for (int signal = 0; signal < 3; ++signal) {
-            state.segment.line[signal] += values[signal] * reference;
-            state.segment.level[signal] += values[signal] * weight;
+        const Complex turn = std::polar(1.0, -2 * M_PI * (state.phase + state.advance * missed));
+        const Complex turns[] = {1, turn, turn * turn, turn * turn * turn};
+        const double in = in_[state.channel];
+        const double values[lines] = {tone_[0], in, out_[state.channel], in, in};
+        for (int line = 0; line < lines; ++line) {
+            const Complex reference = weight * turns[orderOf[line]];
+            state.segment.line[line] += values[line] * reference;
+            state.segment.level[line] += values[line] * weight;
+            state.segment.reference[line] += reference;
         }
-        state.segment.reference += reference;
         state.segment.weight += weight;
         if (++state.position >= state.length)
             finishSegment();
@@ -218,32 +245,50 @@ class ExciteBlock final : public Block {
     void finishSegment() noexcept {
         Sums& sums = state_.sums;
         Segment& segment = state_.segment;
-        for (int signal = 0; signal < 3; ++signal) {
+        for (int line = 0; line < lines; ++line) {
             // Across missed ticks, the window alone would let the working point leak in.
             if (segment.weight > 0)
-                segment.line[signal] -= segment.level[signal] / segment.weight * segment.reference;
-            sums.cross[signal] += segment.line[signal] * std::conj(segment.line[0]);
-            sums.power[signal] += std::norm(segment.line[signal]);
+                segment.line[line] -= segment.level[line] / segment.weight * segment.reference[line];
+            sums.cross[line] += segment.line[line] * std::conj(segment.line[tone]);
+            sums.power[line] += std::norm(segment.line[line]);
         }
+        ++sums.segments;
         state_.disturbed += state_.missedTicks ? 1 : 0;
         startSegment();
         if (--state_.segmentsLeft != 0)
             return;
-        const auto coherenceOf = [&](int signal) {
-            const double powers = sums.power[0] * sums.power[signal];
-            return powers > 0 ? std::norm(sums.cross[signal]) / powers : 0;
-        };
-        const double perTone = sums.power[0] > 0 ? 1 / sums.power[0] : 0;
-        result_[inReal] = sums.cross[1].real() * perTone;
-        result_[inImaginary] = sums.cross[1].imag() * perTone;
-        result_[outReal] = sums.cross[2].real() * perTone;
-        result_[outImaginary] = sums.cross[2].imag() * perTone;
-        result_[coherence] = std::min(coherenceOf(1), coherenceOf(2));
+        result_[inReal] = perTone(input).real();
+        result_[inImaginary] = perTone(input).imag();
+        result_[outReal] = perTone(output).real();
+        result_[outImaginary] = perTone(output).imag();
+        result_[coherence] = std::min(coherenceOf(input), coherenceOf(output));
         result_[disturbed] = state_.disturbed;
-        result_[clipped] = state_.clipped ? 1 : 0;
+        result_[clipped] = state_.finding ? limited : isStrong(second) || isStrong(third) ? distorted : unclipped;
         end(complete);
     }
 
+    Complex perTone(Line line) const noexcept {
+        const Sums& sums = state_.sums;
+        return sums.power[tone] > 0 ? sums.cross[line] / sums.power[tone] : 0;
+    }
+
+    double coherenceOf(Line line) const noexcept {
+        const Sums& sums = state_.sums;
+        const double powers = sums.power[tone] * sums.power[line];
+        return powers > 0 ? std::norm(sums.cross[line]) / powers : 0;
+    }
+
+    bool isStrong(Line harmonic) const noexcept {
+        // Above half the rate it folds back, and may fall within the window's two lines of the tone.
+        const double apart = std::fabs(std::remainder((orderOf[harmonic] + 1) * state_.advance, 1)) * state_.length;
+        // That noise alone is as coherent
+        const double chance = std::pow(1 - coherenceOf(harmonic), state_.sums.segments - 1);
+        const double least = std::max(mostOfInput * std::abs(perTone(input)), mostOfTone);
+        return apart > 1.5 && chance < 1e-4 && std::abs(perTone(harmonic)) > least;
+    }
+
+    /// A harmonic must exceed both. The second keeps a converter's steps from counting where little comes back.
+    static constexpr double mostOfInput = 0.05, mostOfTone = 0.01;
     static constexpr double fadeSeconds = 0.02;
 
     Input in_;
@@ -252,6 +297,8 @@ class ExciteBlock final : public Block {
     Button start_, renew_, stop_;
     double rate_ = 0, lease_ = 0;
     State state_;
+    std::atomic<LimitWatch::Finding> shownFinding_{LimitWatch::Finding{}};
+    Pv* limitedBy_ = nullptr;
 };
 
 RTLOOP_NODE_TYPE(ExciteBlock, "excite",

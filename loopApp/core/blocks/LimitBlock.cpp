@@ -75,6 +75,10 @@ class LimitBlock final : public Block {
         relation.gives(std::min(std::max(wanted, lowest), highest));
     }
 
+    std::optional<Regime> regime(const Output&, std::size_t i, Tone) const noexcept override {
+        return Regime{limited_[0] != 0 && out_[i] != in_[i]};
+    }
+
     void settle(const Output&, std::size_t i, const Rest& rest) noexcept override { last_[i] = rest.of(out_, i); }
 
     Input in_, min_, max_;

@@ -339,6 +339,8 @@ class PidBlock final : public ManualRestore {
         control.lowest = lowest(i);
         control.highest = highest(i);
         control.isMovable = !tracks(i) || !channels_[i].wasIdle;
+        control.isBlind = channels_[i].isBlind;
+        control.isFading = offset_[i] != 0;
     }
 
     void shift(const Output&, std::size_t i, double amount, Shift why) noexcept override {

@@ -24,9 +24,10 @@ public:
     /// ClearFault has made the controllers forget what they were told.
     void noteReset() noexcept;
 
-    bool wasLimited(std::size_t offset) noexcept {
+    /// Whether this controller was last told of a limit behind it.
+    bool isRestrained(std::size_t offset) noexcept {
         const Circuit* const circuit = circuits_.circuitAt(offset);
-        return circuit && circuit->state->wasLimited;
+        return circuit && circuit->elements.first[circuits_.placeAt(offset)].state->side != 0;
     }
 
     void finishCycle(bool isDriven) noexcept {

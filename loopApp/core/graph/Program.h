@@ -125,7 +125,6 @@ private:
     void forgetWrites() noexcept;
     FixedText originOfNan(std::size_t offset, bool evenHere) const noexcept override;
     void noteLimit(std::size_t offset) noexcept override { guidance_->noteLimit(offset); }
-    bool wasLimited(std::size_t offset) const noexcept override { return guidance_->wasLimited(offset); }
 
     // What is used between the tick and the writes comes first, in two cache lines.
     bool hasNews_ = false;

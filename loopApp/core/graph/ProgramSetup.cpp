@@ -1,4 +1,5 @@
 // How a Program is put together from its declared nodes.
+#include "LimitWatch.h"
 #include "Program.h"
 
 namespace rtloop {
@@ -49,6 +50,10 @@ Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, N
     mistakes.attempt("", [&] {
         guidance_ =
             std::make_unique<Guidance>(nodes_, topology, signals(), signalCount(), *relations_, wiring_.footprint());
+        for (const auto& entry : nodes_)
+            if (auto* const injector = dynamic_cast<Injector*>(entry->node.get()))
+                injector->watch = std::make_unique<LimitWatch>(nodes_, *entry, signals(), signalCount(), *relations_,
+                                                               *guidance_, wiring_.footprint());
     });
     deriveFirstParameters(mistakes);
     mistakes.refuseIfAny();

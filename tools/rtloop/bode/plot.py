@@ -12,15 +12,18 @@ def draw(response: Response, margins: Margins, title: str, path: Path, force: bo
     figure = Figure(figsize=(9, 8), layout="constrained")
     gain, phase, coherence = figure.subplots(3, sharex=True, height_ratios=[3, 3, 1])
     frequency = response.frequency
-    doubtful = np.array([not point.trusted for point in response.points])
+    spoilt = np.array([point.spoilt for point in response.points])
+    noisy = np.array([not point.trusted for point in response.points]) & ~spoilt
 
     for label, values in {"Open loop L": response.open_loop, "Closed loop T": response.closed_loop}.items():
         gain.semilogx(frequency, decibels(values), ".-", label=label)
         phase.semilogx(frequency, degrees(values), ".-")
     gain.semilogx(frequency, decibels(response.sensitivity), ":", color="0.4", label="Sensitivity S")
     coherence.semilogx(frequency, [point.coherence for point in response.points], ".-", color="0.3")
-    if doubtful.any():
-        gain.plot(frequency[doubtful], decibels(response.open_loop)[doubtful], "rx", label="Noisy or clipped")
+    for marked, style, label in ((noisy, "k+", "Noisy"), (spoilt, "rx", "Limited or distorted: no margins")):
+        if marked.any():
+            gain.plot(frequency[marked], decibels(response.open_loop)[marked], style, markersize=9, label=label)
+            phase.plot(frequency[marked], degrees(response.open_loop)[marked], style, markersize=9)
 
     gain.axhline(0, color="black", linewidth=0.7)
     phase.axhline(-180, color="black", linewidth=0.7)

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 HALF_POWER_DB = -10 * np.log10(2)
 LEAST_COHERENCE = 0.9
+# Per unit of the tone. Less than this is rounding: nothing has come back.
+LEAST_RETURN = 1e-9
+FIGURES = ("phase_margin_deg", "gain_margin_db", "bandwidth_hz", "peak_sensitivity_db")
 
 Reals = NDArray[np.float64]
 
@@ -22,16 +25,26 @@ class Point:
     coherence: float
     # Segments with a missed tick in them
     disturbed: int = 0
-    clipped: bool = False
+    # What the engine found, such as "daq.ai0 was at a rail"
+    limited_by: str = ""
+    # It is not linear, for a cause that the engine cannot see.
+    distorted: bool = False
+    # It changed with the amplitude, but noise or a converter's steps may be the cause.
+    doubtful: bool = False
+
+    @property
+    def spoilt(self) -> bool:
+        return bool(self.limited_by) or self.distorted
 
     @property
     def trusted(self) -> bool:
-        return self.coherence >= LEAST_COHERENCE and not self.clipped
+        is_clear = self.coherence >= LEAST_COHERENCE and abs(self.before) > LEAST_RETURN and not self.doubtful
+        return is_clear and not self.spoilt
 
 
 @dataclass
 class Margins:
-    """None stands for a crossing that lies outside the measured range, or among points that were left out."""
+    """None stands for a crossing that lies outside the measured range, or for a figure that is unresolved."""
 
     crossover_hz: float | None = None
     phase_margin_deg: float | None = None
@@ -39,7 +52,7 @@ class Margins:
     gain_margin_db: float | None = None
     bandwidth_hz: float | None = None
     peak_sensitivity_db: float | None = None
-    # For each figure whose crossing lies among points left out, the trusted frequencies on either side
+    # For each figure that points left out may hide, the frequencies between which those lie
     unresolved: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
@@ -63,12 +76,18 @@ class Response:
         self.sensitivity = np.array([point.after for point in self.points], complex)
         self.closed_loop = -np.array([point.before for point in self.points], complex)
         self.open_loop = self.closed_loop / np.where(self.sensitivity == 0, 1e-15, self.sensitivity)
+        self.is_spoilt = any(point.spoilt for point in self.points)
 
     def margins(self) -> Margins:
-        """Of several crossings, the one nearest to instability counts. None is placed across a point left out."""
+        """Of several crossings, the one nearest to instability counts. None is placed across a point left out.
+
+        A limit lowers the gain, so any spoilt point may hide a crossing that is worse than all those in sight.
+        """
+        if spoilt := [point.frequency for point in self.points if point.spoilt]:
+            return Margins(unresolved=dict.fromkeys(FIGURES, (spoilt[0], spoilt[-1])))
         trusted = _Trusted(self.points)
         if len(trusted.frequency) < 2:
-            return Margins()
+            return Margins(unresolved=dict.fromkeys(FIGURES, (self.points[0].frequency, self.points[-1].frequency)))
         phase, gain, fall = trusted.crossings()
         hidden = {"phase_margin_deg": phase, "gain_margin_db": gain, "bandwidth_hz": fall}
         unresolved = {name: each.gap for name, each in hidden.items() if each and each.gap}
@@ -86,7 +105,9 @@ class Response:
     def frequencies_to_refine(self) -> list[float]:
         """Where the crossings seem to be, even among points left out: a new point there may prove trustworthy."""
         trusted = _Trusted(self.points)
-        return [each.frequency for each in trusted.crossings() if each] if len(trusted.frequency) > 1 else []
+        if len(trusted.frequency) < 2 or self.is_spoilt:
+            return []
+        return [each.frequency for each in trusted.crossings() if each]
 
 
 @dataclass

@@ -4,14 +4,17 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from rtloop.blockpvs import POLL_SECONDS, BlockPvs
+from rtloop.bode.linearity import checked
 from rtloop.bode.response import Point, Response
 from rtloop.errors import UserError
 
 # The elements of the block's `result`, and its statuses
 RUN, STATUS, FREQUENCY, IN_REAL, IN_IMAGINARY, OUT_REAL, OUT_IMAGINARY, COHERENCE, DISTURBED, CLIPPED = range(10)
 RUNNING, COMPLETE = 0, 1
+LIMITED, DISTORTED = 1, 2
 ENDINGS = {2: "someone stopped the tone", 3: "the loop was disabled", 4: "the tone's lease ran out"}
 STATE_RUNNING = 1
 
@@ -21,17 +24,28 @@ RENEW_SECONDS = 0.05
 # A crossing is measured again unless its neighbours are this near, as a ratio of frequencies.
 NEAR_ENOUGH = 1.02
 REFINEMENTS = 2
+# As a ratio of frequencies: enough to move a harmonic off a steady disturbance, such as mains hum.
+SIDESTEP = 0.93
 
 
 class Sweep:
-    def __init__(self, pvs: BlockPvs, settle: float, attempts: int) -> None:
-        self.attempts = attempts
+    def __init__(self, pvs: BlockPvs, amplitude: float, segments: int, settle: float, attempts: int) -> None:
         self.pvs = pvs
+        self.amplitude = amplitude
+        self.segments = segments
+        self.attempts = attempts
         self.settle = settle
         self.points: list[Point] = []
         pvs.get("result")
+        try:
+            self._limited_by()
+        except UserError as error:
+            raise UserError(f"{error}. An IOC of an earlier rtloop lacks it, and misses limits: rebuild it") from None
         self.require_running()
         self.rate = self._read_rate()
+
+    def _limited_by(self) -> str:
+        return self.pvs.loop.text(self.pvs.name("limitedBy"))
 
     def _read_rate(self) -> float:
         """An IOC that has only just started has none yet."""
@@ -49,12 +63,12 @@ class Sweep:
             raise UserError(f"the loop has a fault: {fault}" if fault else "the loop is not enabled")
 
     @contextlib.contextmanager
-    def exciting(self, amplitude: float, channel: int, segments: int) -> Iterator[None]:
+    def exciting(self, channel: int) -> Iterator[None]:
         result = self.pvs.get("result")
         if result[RUN] and result[STATUS] == RUNNING:
             raise UserError(f"{self.pvs.block} is busy with another measurement")
         try:
-            for name, value in {"channel": channel, "segments": segments, "amplitude": amplitude}.items():
+            for name, value in {"channel": channel, "segments": self.segments, "amplitude": self.amplitude}.items():
                 self.pvs.put(name, value)
             yield
         finally:
@@ -62,9 +76,10 @@ class Sweep:
                 self.pvs.put("stop")
                 self.pvs.put("amplitude", 0)
 
-    def measure(self, frequency: float) -> Point:
+    def _measure_once(self, frequency: float, amplitude: float) -> Point:
         segment = max(SHORTEST_SEGMENT_SECONDS, SHORTEST_SEGMENT_CYCLES / self.rate)
         self.require_running()
+        self.pvs.put("amplitude", amplitude)
         self.pvs.put("frequency", frequency)
         self.pvs.put("periods", max(2, math.ceil(frequency * segment)))
         self.pvs.put("settle", max(self.settle, 1 / frequency))
@@ -81,18 +96,39 @@ class Sweep:
             self.require_running()
             raise UserError(f"the measurement at {frequency:.4g} Hz ended early: {ENDINGS[int(result[STATUS])]}")
         before, after = complex(*result[IN_REAL:OUT_REAL]), complex(*result[OUT_REAL:COHERENCE])
-        quality = float(result[COHERENCE]), int(result[DISTURBED]), bool(result[CLIPPED])
-        return Point(float(result[FREQUENCY]), before, after, *quality)
+        point = Point(float(result[FREQUENCY]), before, after, float(result[COHERENCE]), int(result[DISTURBED]))
+        if result[CLIPPED] == LIMITED:
+            self.pvs.put("renew")  # completes after an update, so that the text is as new as the result
+            return replace(point, limited_by=self._limited_by() or "something was limited")
+        return replace(point, distorted=bool(result[CLIPPED] == DISTORTED))
+
+    def _measure(self, frequency: float, amplitude: float) -> Point:
+        point = self._measure_once(frequency, amplitude)
+        for _ in range(self.attempts - 1):
+            if point.disturbed:
+                again = self._measure_once(frequency, amplitude)
+                point = max(point, again, key=lambda each: (not each.disturbed, each.coherence))
+        return point
+
+    def measure(self, frequency: float, may_sidestep: bool = True) -> Point:
+        full = self._measure(frequency, self.amplitude)
+        has_harmonics, point = full.distorted, replace(full, distorted=False)
+        if not point.trusted:
+            return full
+        point = checked(point, lambda share: self._measure(frequency, share * self.amplitude), self.segments)
+        if has_harmonics and point.trusted and may_sidestep:
+            return self.measure(SIDESTEP * frequency, may_sidestep=False)
+        return replace(point, distorted=True) if has_harmonics else point
 
     def run(self, frequencies: Iterable[float], refine: bool, progress: Callable[[Point], None]) -> None:
         """Adds to `points`, so that a sweep which ends early leaves what it has."""
 
         def add(frequency: float) -> None:
             point = self.measure(frequency)
-            for _ in range(self.attempts - 1):
-                if point.disturbed:
-                    point = max(point, self.measure(frequency), key=lambda each: (not each.disturbed, each.coherence))
-            self.points = [*(each for each in self.points if each.frequency != point.frequency), point]
+            # Rounding may bring a frequency up twice. A spoilt point is never forgotten.
+            same = [each for each in self.points if each.frequency == point.frequency]
+            kept = max([point, *same], key=lambda each: each.spoilt)
+            self.points = [*(each for each in self.points if each not in same), kept]
             progress(point)
 
         for frequency in frequencies:

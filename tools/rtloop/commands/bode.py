@@ -1,96 +1,20 @@
 """Measure a running loop's frequency response, bandwidth and margins.
 
 PREFIX is that of the loop's PVs, such as DEMO:. The excite block BLOCK, by default exc, adds one tone at a time.
-The tone ends by itself if this command dies.
+The tone ends by itself if this command dies. If anything was limited, no margin is given. If one is unknown, the exit
+status is 1.
 """
 
-import dataclasses
 import math
-import sys
-from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import click
 
-from rtloop import terminal
+from rtloop import saving, terminal
 from rtloop.errors import UserError
 from rtloop.options import FILE, RATE, TEXT, TIME, count, json_option
-from rtloop.saving import PICTURE_SUFFIXES, check_destination, force_option, own_picture, replacing
 
-if TYPE_CHECKING:
-    from rtloop.bode.response import Margins, Point, Response
-
-
-def _rows(response: "Response") -> list[dict[str, float]]:
-    from rtloop.bode.response import decibels, degrees
-
-    columns = {"frequency_hz": response.frequency.tolist()}
-    for name in ("open_loop", "closed_loop", "sensitivity"):
-        values = getattr(response, name)
-        columns |= {f"{name}_db": decibels(values).tolist(), f"{name}_deg": degrees(values).tolist()}
-    columns["coherence"] = [point.coherence for point in response.points]
-    columns["disturbed"] = [point.disturbed for point in response.points]
-    columns["clipped"] = [int(point.clipped) for point in response.points]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _warnings(points: list["Point"]) -> list[str]:
-    counts = {
-        "reached an output's limit, and are left out of the margins: lower --amplitude": sum(p.clipped for p in points),
-        "have a low coherence, and are left out of the margins: raise --amplitude, --segments or --settle": sum(
-            not p.trusted and not p.clipped for p in points
-        ),
-        "were measured across missed ticks": sum(p.disturbed > 0 for p in points),
-    }
-    return [f"{count} of {len(points)} points {what}" for what, count in counts.items() if count]
-
-
-def _print(response: "Response", margins: "Margins") -> None:
-    shown = ("frequency_hz", "open_loop_db", "open_loop_deg", "closed_loop_db", "closed_loop_deg", "coherence")
-    cells = [[f"{row[name]:.{1 if name.endswith('deg') else 2}f}" for name in shown] for row in _rows(response)]
-    print("\n".join(terminal.table([["Hz", "Open dB", "Open °", "Closed dB", "Closed °", "Coherence"], *cells], 0)))
-
-    def figure(name: str, unit: str, at: float | None = None) -> str:
-        if gap := margins.unresolved.get(name):
-            return f"unknown: it lies between {gap[0]:.4g} and {gap[1]:.4g} Hz, where points were left out"
-        if (value := getattr(margins, name)) is None:
-            return "not in the measured range"
-        return f"{value:.4g}{unit}" + (f" at {at:.4g} Hz" if at else "")
-
-    print(f"\nBandwidth (-3 dB)  {figure('bandwidth_hz', ' Hz')}")
-    print(f"Phase margin       {figure('phase_margin_deg', '°', margins.crossover_hz)}")
-    print(f"Gain margin        {figure('gain_margin_db', ' dB', margins.phase_crossover_hz)}")
-    print(f"Peak sensitivity   {figure('peak_sensitivity_db', ' dB')}")
-    for warning in _warnings(response.points):
-        print(f"Warning: {warning}.")
-
-
-def _report(points: list["Point"], complete: bool, options: SimpleNamespace) -> None:
-    from rtloop.bode.response import Response
-
-    response = Response(points)
-    margins, rows = response.margins(), _rows(response)
-    if options.as_json:
-        figures = dataclasses.asdict(margins)
-        terminal.print_json("bode", complete=complete, **figures, warnings=_warnings(points), points=rows)
-    else:
-        _print(response, margins)
-    if options.output:
-        lines = ['# format: "rtloop-bode"', "# version: 1", ",".join(rows[0])]
-        with replacing(options.output, force=options.force) as scratch:
-            scratch.write_text("\n".join(lines + [",".join(map(repr, row.values())) for row in rows]) + "\n")
-    if options.plot:
-        from rtloop.bode import plot
-
-        title = f"{options.prefix}{options.block}, amplitude {options.amplitude:g}" + (
-            "" if complete else ", cut short"
-        )
-        plot.draw(response, margins, title, options.plot, options.force)
-
-
-def _show_progress(point: "Point") -> None:
-    if sys.stderr.isatty():
-        print(f"measured {point.frequency:.4g} Hz".ljust(30), end="\r", file=sys.stderr, flush=True)
+UNKNOWN = 1
 
 
 @click.command(help=__doc__)
@@ -108,33 +32,70 @@ def _show_progress(point: "Point") -> None:
 @click.option("-o", "--output", type=FILE, help="Save the points as .csv.")
 @click.option("--plot", type=FILE, help="Draw them, as .png, .svg or .pdf.")
 @click.option("--timeout", type=TIME, default="5s", show_default=True, help="For a PV to answer.")
-@force_option
+@saving.force_option
 @json_option
-def command(**given: object) -> int:
+def command(
+    *,
+    prefix: str,
+    block: str,
+    amplitude: float,
+    lowest: float | None,
+    highest: float | None,
+    points: int,
+    no_refine: bool,
+    segments: int,
+    settle: float,
+    attempts: int,
+    channel: int,
+    output: Path | None,
+    plot: Path | None,
+    timeout: float,
+    force: bool,
+    as_json: bool,
+) -> int:
     import numpy as np
 
     from rtloop.blockpvs import BlockPvs
+    from rtloop.bode.output import as_csv, as_fields, as_text
+    from rtloop.bode.response import Response
     from rtloop.bode.sweep import Sweep
 
-    options = SimpleNamespace(**given)
-    if not 0 < options.amplitude < math.inf:
-        raise UserError(f"--amplitude {options.amplitude:g}: accepted is a number above 0")
-    if options.output:
-        check_destination(options.output, (".csv",), force=options.force)
-    if options.plot:
-        check_destination(options.plot, PICTURE_SUFFIXES, force=options.force, own=own_picture)
-    sweep = Sweep(BlockPvs(options.prefix, options.block, options.timeout), options.settle, options.attempts)
-    lowest, highest = options.lowest or sweep.rate / 1000, options.highest or 0.4 * sweep.rate
+    if not 0 < amplitude < math.inf:
+        raise UserError(f"--amplitude {amplitude:g}: accepted is a number above 0")
+    if output:
+        saving.check_destination(output, (".csv",), force=force)
+    if plot:
+        saving.check_destination(plot, saving.PICTURE_SUFFIXES, force=force, own=saving.own_picture)
+    saving.check_distinct([output, plot])
+    sweep = Sweep(BlockPvs(prefix, block, timeout), amplitude, segments, settle, attempts)
+    lowest, highest = lowest or sweep.rate / 1000, highest or 0.4 * sweep.rate
     if lowest >= highest:
         raise UserError(f"--lowest, {lowest:.4g} Hz, must be below --highest, {highest:.4g} Hz")
 
+    def report(response: Response, complete: bool) -> None:
+        """The files come first, since whoever reads the output may have gone."""
+        try:
+            if output:
+                saving.save_or_rescue(output, lambda path: saving.replace_file(path, as_csv(response), force=force))
+            if plot:
+                from rtloop.bode.plot import draw
+
+                title = f"{prefix}{block}, amplitude {amplitude:g}{'' if complete else ', cut short'}"
+                draw(response, response.margins(), title, plot, force)
+        finally:
+            if as_json:
+                terminal.print_json("bode", complete=complete, **as_fields(response))
+            else:
+                print(as_text(response))
+
     complete = False
     try:
-        with sweep.exciting(options.amplitude, options.channel, options.segments):
+        with sweep.exciting(channel), terminal.status_line() as show:
             sweep.pvs.put("frequency", highest)  # so that a refusal comes before the first tone
-            sweep.run(np.geomspace(lowest, highest, options.points).tolist(), not options.no_refine, _show_progress)
+            frequencies = np.geomspace(lowest, highest, points).tolist()
+            sweep.run(frequencies, not no_refine, lambda point: show(f"measured {point.frequency:.4g} Hz"))
         complete = True
     finally:
         if sweep.points:
-            _report(sweep.points, complete, options)
-    return 0
+            report(Response(sweep.points), complete)
+    return UNKNOWN if Response(sweep.points).margins().unresolved else 0

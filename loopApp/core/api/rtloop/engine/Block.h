@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <rtloop/engine/Node.h>
 #include <rtloop/engine/Registry.h>
 #include <rtloop/engine/Relation.h>
@@ -26,6 +28,10 @@ public:
     }
     /// Makes the block's past that of a steady state, in which this element is `rest.of(out, index)`.
     virtual void settle(const Output& /*out*/, std::size_t /*index*/, const Rest& /*rest*/) noexcept {}
+    /// While the loop's response is being measured, for a block whose relate() does not show all of its limits.
+    virtual std::optional<Regime> regime(const Output& /*out*/, std::size_t /*index*/, Tone /*tone*/) const noexcept {
+        return std::nullopt;
+    }
 
     // These are for a controller.
 

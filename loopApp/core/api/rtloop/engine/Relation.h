@@ -64,6 +64,10 @@ public:
         double highest = INFINITY;
         /// False if it knows by itself where to start.
         bool isMovable = true;
+        /// It could not integrate in this cycle, since its inputs are in doubt.
+        bool isBlind = false;
+        /// It is fading out a bump of its own.
+        bool isFading = false;
     };
 
     /// The output moves by `slope` times what this element of the input does.
@@ -155,6 +159,26 @@ struct Demand {
     bool isStuck = false;
     /// False for a controller that cannot say.
     bool isKnown = true;
+};
+
+/// Where the tone of a measurement has got to.
+class Tone {
+public:
+    bool reaches(const Input& in, std::size_t index) const noexcept { return facts_[in.offset(index)] & reached; }
+
+    /// For the engine.
+    static constexpr std::uint8_t reached = 1;
+    explicit Tone(const std::uint8_t* facts) noexcept : facts_(facts) {}
+
+private:
+    const std::uint8_t* facts_;
+};
+
+/// How an element has treated that tone in this cycle.
+struct Regime {
+    bool isLimited = false;
+    /// Names the law that it followed, of several. A change spoils the measurement too.
+    std::uint16_t branch = 0;
 };
 
 /// Where a block stands in the graph.

@@ -53,7 +53,6 @@ public:
     /// As in ": it arose at daq.ai3". Empty if the NaN arose right at `offset`, unless `evenHere`.
     virtual FixedText originOfNan(std::size_t offset, bool evenHere) const noexcept = 0;
     virtual void noteLimit(std::size_t offset) noexcept = 0;
-    virtual bool wasLimited(std::size_t offset) const noexcept = 0;
 
     bool anyMarked = false;
     bool anyEvent = false;
@@ -113,8 +112,6 @@ public:
     void mark(std::size_t index, Marks marks) noexcept { store_->mark(offset_ + index, marks); }
     /// In step(): a limit of the block's own acts on this element. Block::relate() is then asked for it.
     void noteLimit(std::size_t index) noexcept { store_->noteLimit(offset_ + index); }
-    /// Whether a limit acted in the cycle before, on some way to a device that this element is on.
-    bool wasLimited(std::size_t index) const noexcept { return store_->wasLimited(offset_ + index); }
 
     /// Where it lies among the loop's signals, and so in Published::signals.
     std::size_t offset() const noexcept { return offset_; }

@@ -1,0 +1,145 @@
+// How a LimitWatch finds the tone's way.
+#include "LimitWatch.h"
+
+namespace rtloop {
+namespace {
+
+using Flow = OutputSpec::Flow;
+
+bool isWritten(const NodeEntry& device, const OutputSpec& output) noexcept {
+    const auto& groups = device.declaration.actuators;
+    return std::any_of(groups.begin(), groups.end(), [&](const Actuators* group) {
+        return group->size() != 0 && group->channels()[0].written == output.output->data();
+    });
+}
+
+bool hasEdge(const Relation::Term& term) noexcept {
+    return term.lowest > -INFINITY || term.highest < INFINITY;
+}
+
+} // namespace
+
+bool LimitWatch::lawMayHaveChanged() const noexcept {
+    for (const auto& entry : nodes_)
+        for (const ParameterSpec& spec : entry->declaration.parameters)
+            if (spec.parameter->written() && entry.get() != &injector_ && entry->block())
+                return true;
+    return store_.anyEvent;
+}
+
+void LimitWatch::survey(std::size_t from, std::size_t to) noexcept {
+    std::fill(facts_.begin(), facts_.end(), 0);
+    facts_[to] |= leadsBack;
+    facts_[from] |= reached;
+    while (spreadBack()) {
+    }
+    while (spreadForward()) {
+    }
+    chooseElements();
+    hasWay_ = true;
+}
+
+/// Calls `visit(offset)` for each element that this one uses. It leaves out only what a setting masks.
+template <typename Visit>
+void LimitWatch::forEachSource(const NodeEntry& node, const OutputSpec& output, std::size_t index,
+                               Visit visit) noexcept {
+    if (output.isLogic)
+        return;
+    for (const InputSpec& input : node.declaration.inputs) {
+        const Input& in = *input.input;
+        if (!in.wired() || (Topology::isPath(input) && output.flow != Flow::None))
+            continue;
+        if (output.flow != Flow::Elementwise || in.size() != output.output->size()) {
+            for (std::size_t element = 0; element < in.size(); ++element)
+                visit(in.offset(element));
+            continue;
+        }
+        const bool isError = input.role == InputSpec::Role::Setpoint || input.role == InputSpec::Role::Measurement;
+        if (!(output.isControl && isError) || node.block()->demand(in, index).isHeeded)
+            visit(in.offset(index));
+    }
+    if (output.flow == Flow::None)
+        return;
+    // With memory, a slope of 0 holds only at rest.
+    for (const Relation::Term& term : relations_.of(node, output, index))
+        for (std::size_t element = 0; !term.standsBy && element < term.count; ++element)
+            if (!(output.isTimeless && term.slopes && term.slopes[element] == 0))
+                visit(term.offset + element);
+}
+
+/// Calls `visit(source, target)` for each link to or from the outside, and to what a device was given.
+template <typename Visit>
+void LimitWatch::forEachCrossing(Visit visit) const noexcept {
+    for (const auto& entry : nodes_) {
+        const Declaration& node = entry->declaration;
+        if (!entry->io() && !node.actsOutside)
+            continue;
+        for (const InputSpec& input : node.inputs)
+            for (std::size_t index = 0; index < input.input->size(); ++index)
+                visit(input.input->offset(index), outside_);
+        for (const Actuators* group : node.actuators) {
+            for (const Actuator& actuator : group->channels()) {
+                if (!actuator.source)
+                    continue;
+                visit(actuator.source - store_.values, actuator.written - store_.values);
+                visit(actuator.written - store_.values, outside_);
+            }
+        }
+        for (const OutputSpec& output : node.outputs)
+            for (std::size_t index = isWritten(*entry, output) ? 0 : output.output->size(); index-- > 0;)
+                visit(outside_, output.output->offset() + index);
+    }
+}
+
+/// These two make one pass, and return whether it brought news.
+bool LimitWatch::spreadBack() noexcept {
+    bool hasNews = false;
+    const auto tell = [&](std::size_t source) { hasNews |= add(source, leadsBack); };
+    for (auto entry = nodes_.rbegin(); entry != nodes_.rend(); ++entry)
+        for (const OutputSpec& output : (*entry)->declaration.outputs)
+            for (std::size_t index = 0; (*entry)->block() && index < output.output->size(); ++index)
+                if (const std::size_t offset = output.output->offset() + index;
+                    has(offset, leadsBack) && add(offset, followed))
+                    forEachSource(**entry, output, index, tell);
+    forEachCrossing(
+        [&](std::size_t source, std::size_t target) { hasNews |= has(target, leadsBack) && add(source, leadsBack); });
+    return hasNews;
+}
+
+bool LimitWatch::spreadForward() noexcept {
+    bool hasNews = false;
+    const auto pass = [&](std::size_t source, std::size_t target) {
+        hasNews |= has(source, reached) && add(target, reached);
+    };
+    forEachCrossing(pass);
+    for (const auto& entry : nodes_)
+        for (const OutputSpec& output : entry->declaration.outputs)
+            for (std::size_t index = 0; entry->block() && index < output.output->size(); ++index)
+                if (const std::size_t offset = output.output->offset() + index;
+                    has(offset, leadsBack) && !has(offset, reached))
+                    forEachSource(*entry, output, index, [&](std::size_t source) { pass(source, offset); });
+    return hasNews;
+}
+
+/// Most elements are plainly linear, and need not be asked in every cycle.
+void LimitWatch::chooseElements() noexcept {
+    for (const auto& entry : nodes_) {
+        for (const OutputSpec& output : entry->declaration.outputs) {
+            for (std::size_t index = 0; entry->block() && index < output.output->size(); ++index) {
+                const std::size_t offset = output.output->offset() + index;
+                if (!has(offset, onTheWay) || output.flow == Flow::None)
+                    continue;
+                if (const auto regime = entry->block()->regime(*output.output, index, Tone(facts_.data()))) {
+                    branches_[offset] = regime->branch;
+                    add(offset, mayLimit);
+                } else if (const Relation relation = relations_.of(*entry, output, index);
+                           relation.isController || relation.slews || !std::isnan(relation.result) ||
+                           std::any_of(relation.begin(), relation.end(), hasEdge)) {
+                    add(offset, mayLimit);
+                }
+            }
+        }
+    }
+}
+
+} // namespace rtloop

@@ -1,0 +1,41 @@
+"""A linear loop gives the same response at half the amplitude. That holds wherever a limit may hide."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rtloop.bode.response import Point
+
+# Of the open loop's gain: 0.4 dB, or 3°
+MOST_CHANGE = 0.05
+# Of the tone. A smaller change may come from a converter's steps, and costs only its own point.
+LEAST_DISTORTION = 0.01
+# The chances that noise alone makes such a change: below these it is worth another look, likely, and certain.
+SUSPECT, LIKELY, CERTAIN = 0.4, 0.05, 1e-4
+MOST_ROUNDS = 6
+
+
+def _variance(point: Point, segments: int) -> float:
+    """The signals before and after the injection have the same noise, so the coherence is the smaller one's."""
+    smaller = min(abs(point.before), abs(point.after))
+    return smaller**2 * max(1 / max(point.coherence, 1e-9) - 1, 0) / (segments - 1)
+
+
+def checked(first: Point, measure: Callable[[float], Point], segments: int) -> Point:
+    """Returns `first`, with what repetitions say of it. `measure` takes a share of the amplitude."""
+    change, variance = 0j, 0.0
+    for rounds in range(1, MOST_ROUNDS + 1):
+        full, half = first if rounds == 1 else measure(1), measure(0.5)
+        if cause := full.limited_by or half.limited_by:
+            return replace(first, limited_by=cause)
+        change += half.before - full.before
+        # Half the tone has four times the variance. The scatter of both gives that of their difference, for an F-test.
+        variance += 5 * (_variance(full, segments) + _variance(half, segments) / 4) / 2
+        freedom = 2 * rounds * (segments - 1)
+        chance = (1 + abs(change) ** 2 / max(variance, 1e-30) / freedom) ** -freedom
+        # L is -before / after, and after - before is 1.
+        if chance > SUSPECT or abs(change) / rounds <= MOST_CHANGE * abs(first.before * first.after):
+            return first
+        if chance < CERTAIN:
+            is_large = abs(change) / rounds > LEAST_DISTORTION
+            return replace(first, distorted=is_large, doubtful=not is_large)
+    return replace(first, doubtful=chance < LIKELY)

@@ -1,0 +1,88 @@
+"""A measured response as text, as JSON and as a CSV file."""
+
+import dataclasses
+from itertools import groupby
+
+from rtloop import terminal
+from rtloop.bode.response import Point, Response, decibels, degrees
+
+
+def _rows(response: Response) -> list[dict[str, float]]:
+    columns = {"frequency_hz": response.frequency.tolist()}
+    for name in ("open_loop", "closed_loop", "sensitivity"):
+        values = getattr(response, name)
+        columns |= {f"{name}_db": decibels(values).tolist(), f"{name}_deg": degrees(values).tolist()}
+    columns["coherence"] = [point.coherence for point in response.points]
+    columns["disturbed"] = [point.disturbed for point in response.points]
+    columns["clipped"] = [int(point.spoilt) for point in response.points]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _flaw(point: Point) -> str:
+    return point.limited_by or ("distorted" if point.distorted else "" if point.trusted else "noisy")
+
+
+def _advice(flaw: str) -> str:
+    if flaw == "noisy":
+        return "too little stood out from the noise, and they are left out: raise --amplitude, --segments or --settle"
+    if flaw == "distorted":
+        return (
+            "the response has harmonics, or changes with the amplitude, as behind a limit that rtloop cannot see: "
+            "lower --amplitude. If the loop is slow to settle, raise --settle"
+        )
+    if flaw.endswith("transfer"):
+        return f"{flaw}: let it end, and change nothing during the sweep"
+    if "stale" in flaw:
+        return f"{flaw}: mend its source, or mask it"
+    return f"{flaw}: lower --amplitude, or move the working point clear of it"
+
+
+def warnings(response: Response) -> list[str]:
+    spans: dict[str, list[str]] = {}
+    for flaw, run in groupby(response.points, _flaw):
+        first, *rest = (f"{point.frequency:.4g}" for point in run)
+        spans.setdefault(flaw, []).append(f"{first} to {rest[-1]}" if rest else first)
+    found = [f"at {', '.join(where)} Hz, {_advice(flaw)}" for flaw, where in spans.items() if flaw]
+    if disturbed := sum(point.disturbed > 0 for point in response.points):
+        found.append(f"{disturbed} of {len(response.points)} points were measured across missed ticks")
+    return found
+
+
+def as_text(response: Response) -> str:
+    shown = ("frequency_hz", "open_loop_db", "open_loop_deg", "closed_loop_db", "closed_loop_deg", "coherence")
+    cells = [[f"{row[name]:.{1 if name.endswith('deg') else 2}f}" for name in shown] for row in _rows(response)]
+    table = terminal.table([["Hz", "Open dB", "Open °", "Closed dB", "Closed °", "Coherence"], *cells], 0)
+    margins = response.margins()
+
+    def figure(name: str, unit: str, at: float | None = None) -> str:
+        if response.is_spoilt:
+            return "unknown: the loop was not linear at every point"
+        if gap := margins.unresolved.get(name):
+            return f"unknown: points were left out between {gap[0]:.4g} and {gap[1]:.4g} Hz"
+        if (value := getattr(margins, name)) is None:
+            return "not in the measured range"
+        return f"{value:.4g}{unit}" + (f" at {at:.4g} Hz" if at else "")
+
+    flaws = ["", *map(_flaw, response.points)]
+    lines = [
+        *(f"{line}  {flaw}".rstrip() for line, flaw in zip(table, flaws, strict=True)),
+        "",
+        f"Bandwidth (-3 dB)  {figure('bandwidth_hz', ' Hz')}",
+        f"Phase margin       {figure('phase_margin_deg', '°', margins.crossover_hz)}",
+        f"Gain margin        {figure('gain_margin_db', ' dB', margins.phase_crossover_hz)}",
+        f"Peak sensitivity   {figure('peak_sensitivity_db', ' dB')}",
+        *(f"Warning: {warning}." for warning in warnings(response)),
+    ]
+    return "\n".join(map(terminal.printable, lines))
+
+
+def as_fields(response: Response) -> dict[str, object]:
+    pairs = zip(_rows(response), response.points, strict=True)
+    points = [{**row, "flaw": _flaw(point)} for row, point in pairs]
+    return {**dataclasses.asdict(response.margins()), "warnings": warnings(response), "points": points}
+
+
+def as_csv(response: Response) -> str:
+    rows = _rows(response)
+    heading = ['# format: "rtloop-bode"', "# version: 1", ",".join(rows[0])]
+    return "\n".join(heading + [",".join(map(repr, row.values())) for row in rows]) + "\n"
