@@ -51,10 +51,9 @@ void PortDriver::publish(const Pv& pv, const Reading& reading, const epicsTimeSt
     }
     // Without the port's lock. The callback of a text or an array may lock its record, and a linked output record
     // takes the two locks in the other order. No other thread changes what these calls read.
-    if (pv.type() == Pv::Type::Array) {
-        const std::vector<double>& elements = reading.value.array();
-        doCallbacksFloat64Array(const_cast<double*>(elements.data()), elements.size(), static_cast<int>(pv.index()), 0);
-    }
+    if (pv.type() == Pv::Type::Array)
+        doCallbacksFloat64Array(const_cast<double*>(reading.elements()), reading.elementCount(),
+                                static_cast<int>(pv.index()), 0);
     asynPortDriver::callParamCallbacks(0, 0);
 }
 
@@ -178,8 +177,8 @@ asynStatus PortDriver::readOctet(asynUser* user, char* text, size_t capacity, si
 /// asyn's list holds no arrays.
 asynStatus PortDriver::readFloat64Array(asynUser* user, epicsFloat64* elements, size_t capacity, size_t* count) {
     return readEntry(user, Pv::Type::Array, [&](const Reading& reading) {
-        *count = std::min(capacity, reading.value.array().size());
-        std::copy_n(reading.value.array().data(), *count, elements);
+        *count = std::min(capacity, reading.elementCount());
+        std::copy_n(reading.elements(), *count, elements);
     });
 }
 

@@ -108,11 +108,27 @@ def test_every_earlier_file_survives_and_no_scrap_is_left(disk, start_ioc, tmp_p
 
 
 @needs_root
-def test_a_post_mortem_stays_in_the_ioc_and_a_stream_is_saved_elsewhere(disk, start_ioc):
+@pytest.mark.parametrize("name", ["stream.h5", "stream.csv"])
+def test_a_stream_keeps_what_it_has_received(disk, start_ioc, name):
     ioc = start_ioc(LOOP)
+    stream = disk.start("capture", ioc.prefix, "--stream", "5min", "-o", name)
+    path = disk.folder / name
+    wait_until(lambda: path.exists() and len(files.load(path)) > 200, "samples on the disk", timeout=120)
     disk.fill()
-    errors = finish(disk.start("capture", ioc.prefix, "--stream", "200ms", "-o", "stream.csv"), 2)
-    assert FULL in errors and len(files.load(rescued(errors)).signals["daq.ai0"]) >= 200
+    errors = finish(stream, 2)
+    first, rest = files.load(path), files.load(Path(re.search(r"The rest is in (\S+)", errors)[1]))
+    assert FULL in errors and "cut short" in first.description.cause and len(first) > 200
+    assert rest.cycles["sample"][0] > first.cycles["sample"][-1]
+    assert set(disk.contents()) == {Path(name), Path("filler")}
+
+
+@needs_root
+def test_a_post_mortem_stays_in_the_ioc_and_a_triggered_capture_is_saved_elsewhere(disk, start_ioc):
+    ioc = start_ioc(LOOP)
+    ioc.wait_for("Cycles", lambda count: count > 200)
+    disk.fill()
+    errors = finish(disk.start("capture", ioc.prefix, "--trigger", "-o", "step.h5"), 2)
+    assert FULL in errors and len(files.load(rescued(errors))) == 200
 
     ioc.put("amp:gain", 1e308)
     ioc.wait_for("cap:Unread", 1)

@@ -5,6 +5,7 @@ import re
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -15,6 +16,7 @@ from harness.board import LOAD_TEST_NODES
 from harness.client import MINOR
 from harness.command import rtloop
 from harness.waiting import wait_until
+from rtloop.capture import files
 
 BLOCKS = """
     loopAddBlock("fb", "ctl", "pid", "in=daq.ai0 setpoint=1 kp=0.3 ki=20 kd=1e-4")
@@ -83,7 +85,7 @@ def test_a_capture_is_the_same_in_waveforms_table_and_files(start_ioc, tmp_path)
     lines = [line for line in csv.read_text().splitlines() if not line.startswith("#")]
     table = dict(zip(lines[0].split(","), np.loadtxt(lines[1:], delimiter=",").T, strict=True))
     with h5py.File(hdf5) as file:
-        assert (file.attrs["version"], file["signals/daq.ai0"].attrs["unit"]) == (1, "V")
+        assert (file.attrs["version"], file["signals/daq.ai0"].attrs["unit"]) == (2, "V")
         assert json.loads(file["parameters"][()])["ctl.ki"] == 20
         for pv, name in {"Tick": "tick", "Data0": "signals/daq.ai0", "Data1": "signals/ctl.out"}.items():
             assert list(ioc.get(f"cap:{pv}")) == list(file[name]) == list(table[name.removeprefix("signals/")])
@@ -91,6 +93,13 @@ def test_a_capture_is_the_same_in_waveforms_table_and_files(start_ioc, tmp_path)
     assert table["time"][100] == 0
     assert list(np.diff(table["tick"])) == list(1 + table["missed"][1:])
     assert list(table["daq.ao0"]) == list(np.minimum(table["ctl.out"], 1.2))
+
+    # The records share the capture's only copy.
+    for name in ("Data1", "Image"):
+        ioc.put(f"cap:{name}", [13, 13])
+    assert list(ioc.get("cap:Data1")) == list(table["ctl.out"])
+    assert list(ioc.get("cap:Data1.[3:5]")) == list(table["ctl.out"][3:6])
+    assert summary(ioc.prefix, "-o", hdf5)["samples"] == 200
 
     pvget = [build.BASE_BIN / "pvget", "-w", "20", "-M", "json", f"{ioc.prefix}cap:Table"]
     printed = subprocess.run(pvget, capture_output=True, text=True, check=True).stdout.partition(" ")[2]
@@ -104,7 +113,7 @@ def test_a_capture_is_the_same_in_waveforms_table_and_files(start_ioc, tmp_path)
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
     before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
-    assert "cannot write" in failure("--from", csv, "-o", hdf5, preexec_fn=small_disk)
+    assert "cannot write" in failure("--from", csv, "-o", hdf5, "--force", preexec_fn=small_disk)
     assert {path: path.read_bytes() for path in tmp_path.glob("*.*")} == before
     assert f"no PV {ioc.prefix}nothing:Number" in failure(ioc.prefix, "nothing", "--timeout", "200ms")
 
@@ -114,7 +123,7 @@ def test_replay_from_mid_run_across_a_gain_change(start_ioc, tmp_path):
     (tmp_path / "taps.csv").write_text("n,k\n0,0.5\n1,0.25\n2,0.25\n")
     others = OTHER_BLOCKS.replace("taps=[0.5,0.3,0.2]", f"file={tmp_path}/taps.csv columns=k")
     live = start_ioc(live_script(samples=3000, pre=2999, others=others))
-    # Checkpoints are 2501 cycles apart, and the capture must begin after the second.
+    # Checkpoints are at most 2501 cycles apart, and the capture must begin after the second.
     cycles = live.wait_for("Cycles", lambda count: count > 5600)
     live.put("ctl:kp", 0.6)
     live.put("low:frequency", 9)
@@ -156,7 +165,7 @@ def test_post_mortems_wait_until_they_are_saved(start_ioc, tmp_path):
     assert (first["number"], first["released"]) == (1, True)
     assert "not finite" in first["cause"]
     ioc.wait_for("cap:Number", 2)
-    assert "holds another post-mortem" in failure(ioc.prefix, "-o", tmp_path / "first.h5")
+    assert "--force" in failure(ioc.prefix, "-o", tmp_path / "first.h5")
     with h5py.File(tmp_path / "first.h5") as file:
         assert file.attrs["number"] == 1
         at_trip = list(file["time"]).index(0)
@@ -182,6 +191,61 @@ def test_a_stream_has_every_sample_or_counts_it(start_ioc, tmp_path):
     assert times[-1] >= 0.7
     assert np.all(np.diff(times) > 0)
     wait_until(lambda: ioc.get("cap:streaming_RBV") == 0, "the stream to be switched off")
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "cause"),
+    [(signal.SIGHUP, 129, "by SIGHUP"), (signal.SIGKILL, -9, "not finished"), (None, 2, "loss of the IOC")],
+)
+def test_a_stream_that_is_cut_short_keeps_its_samples_and_says_so(start_ioc, tmp_path, ending, status, cause):
+    ioc = start_ioc(live_script())
+    hdf5, csv = tmp_path / "a.h5", tmp_path / "a.csv"
+    words = [*command.RTLOOP, "capture", ioc.prefix, "--stream", "5min", "-o", hdf5, "-o", csv]
+    with subprocess.Popen(words, env=command.environment()) as process:
+        try:
+            wait_until(lambda: csv.exists() and len(files.load(csv)) > 300, "samples on the disk", timeout=120)
+            early = files.load(csv)
+            if ending:
+                process.send_signal(ending)
+            else:
+                ioc.close()
+            assert process.wait(120) == status
+        finally:
+            process.kill()
+    for capture in map(files.load, (hdf5, csv)):
+        assert re.match(f"stream, cut short.*{cause}", capture.description.cause)
+        assert list(capture.signals["daq.ai0"][: len(early)]) == list(early.signals["daq.ai0"])
+        assert np.all(np.diff(capture.cycles["sample"]) > 0)
+
+
+@pytest.mark.skipif(bool(build.sanitizers()), reason="a sanitizer has its own use of memory")
+def test_the_memory_of_a_large_capture(start_ioc):
+    data = 100_000 * 16 * 8 / 1e6
+    script = """
+        loopCreate fb "rate=100kHz realtime=off timeout=60s"
+        loopAddIo fb daq sim "inputs=16 noise=1 ao0=1"
+        loopAddBlock fb cap capture "signals=daq.ai samples={}"
+        loopLoadRecords fb $(P)
+    """
+
+    def megabytes(ioc, field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{ioc.process.pid}/status").read_text())[1]) * 1024e-6
+
+    def with_a_capture(samples):
+        ioc = start_ioc(script.format(f"{samples} backlog=1000"))
+        ioc.put("cap:Trigger", 1)
+        ioc.wait_for("cap:Number", 1, timeout=120)
+        return ioc
+
+    # With the default backlog, which is largest at this rate
+    refused = start_ioc(script.format("100000 maxMemory=1"))
+    stated = int(re.search(r"could need (\d+) MB", refused.output)[1])
+    small = with_a_capture(2)
+    base = megabytes(small, "VmRSS")
+    small.close()
+    ioc = with_a_capture(100_000)
+    assert data < megabytes(ioc, "VmRSS") - base < 4 * data
+    assert megabytes(ioc, "VmHWM") - base < stated < 256
 
 
 def test_a_hung_block_leaves_a_post_mortem(start_ioc, tmp_path):

@@ -1,7 +1,11 @@
 """The stored forms of a capture, without an IOC."""
 
 import codecs
+import contextlib
+import shutil
+from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +13,11 @@ from hypothesis import strategies as st
 
 from rtloop.capture import files, image
 from rtloop.capture.model import CYCLE_COLUMNS, Capture, Description
+from rtloop.capture.stream_file import StreamFile
+from rtloop.cli import main
 from rtloop.errors import UserError
+
+SAMPLES = Path(__file__).parents[1] / "promises/samples"
 
 
 def capture_of(values, cause="a cause"):
@@ -67,3 +75,90 @@ def test_a_capture_without_a_checkpoint_says_why(tmp_path):
     with pytest.raises(UserError, match="cannot be replayed: no reason"):
         files.save(capture_of([1]), tmp_path / "a.replay")
     assert not list(tmp_path.iterdir())
+
+
+def unfinished_stream(path, values):
+    capture = capture_of(values)
+    stream = StreamFile(path, capture.description)
+    stream.append(capture)
+    stream.file.close()
+
+
+@pytest.mark.parametrize("kind", ["saved.h5", "stream.h5", "saved.replay"])
+def test_a_file_with_zeros_anywhere_is_refused_by_name(tmp_path, kind):
+    path = tmp_path / kind
+    if kind == "stream.h5":
+        unfinished_stream(path, [2.0] * 20)
+    else:
+        files.save(files.load(SAMPLES / f"capture-{image.VERSION}.replay"), path)
+    whole = path.read_bytes()
+    for length, step in ((1, 61), (64, 29), (4096, 512)):
+        for start in range(0, len(whole), step):
+            if any(part := whole[start : start + length]):
+                path.write_bytes(whole[:start] + bytes(len(part)) + whole[start + length :])
+                with pytest.raises(UserError, match=kind):
+                    files.load(path)
+
+
+def test_version_1_with_zeros_anywhere_is_refused_or_read_right(tmp_path):
+    whole, right = (SAMPLES / "capture-1.h5").read_bytes(), files.load(SAMPLES / "capture-1.h5").contents()
+    for start in range(0, len(whole), 192):
+        (tmp_path / "a.h5").write_bytes(whole[:start] + bytes(64) + whole[start + 64 :])
+        with contextlib.suppress(UserError):
+            assert files.load(tmp_path / "a.h5").contents() == right
+
+
+def test_the_images_checksum_notices_a_run_of_round_numbers():
+    words = np.full(64, 2.0).view("<u8")
+    assert image.checksum(words) != image.checksum(np.where(np.arange(64) < 8, 0, words))
+
+
+def test_zeros_for_samples_are_refused_by_h5py_too_and_in_version_1(tmp_path):
+    for version in (1, 2):
+        whole = (SAMPLES / f"capture-{version}.h5").read_bytes()
+        with h5py.File(SAMPLES / f"capture-{version}.h5") as file:
+            values = file["signals/ctl.out"][()].tobytes()
+        (tmp_path / "a.h5").write_bytes(whole.replace(values, values[:-64] + bytes(64)))
+        with pytest.raises(UserError, match=r"a\.h5 as a capture: it is damaged"):
+            files.load(tmp_path / "a.h5")
+    with h5py.File(tmp_path / "a.h5") as file, pytest.raises(OSError, match="filter"):
+        file["signals/ctl.out"][()]
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".csv"])
+def test_a_stream_that_was_killed_within_a_row_has_the_rows_before_it(tmp_path, suffix):
+    path, values = tmp_path / f"a{suffix}", list(np.arange(5000) / 7)
+    unfinished_stream(path, values)
+    path.write_bytes(path.read_bytes()[:-3])
+    assert main(["capture", "--from", str(path), "-o", str(tmp_path / "whole.h5")]) == 0
+    with h5py.File(tmp_path / "whole.h5") as file:
+        assert (list(file["signals/z.shot"]), "cut short" in file.attrs["cause"]) == (values[:-1], True)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "NONE: --trigger -o {}.h5",
+        "NONE: --arm -o new.csv -o {}.replay",
+        "NONE: --stream 1s -o {}.csv",
+        "NONE: --stream 1s -o {}{{number}}.h5",
+        "NONE: --plot {}.svg",
+        "--from other.replay -o {}.h5",
+        "--from other.replay -o {}.csv",
+        "--from other.replay -o {}.replay",
+    ],
+)
+def test_nothing_is_overwritten_without_force(tmp_path, monkeypatch, capsys, words):
+    """There is no IOC, so the refusal comes first."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SAMPLES / "pid-capture-1.replay", "other.replay")
+    for name in ("a.h5", "a0.h5", "a.csv", "a.replay", "a.svg"):
+        shutil.copy(SAMPLES / f"capture-1{Path(name).suffix}".replace("svg", "csv"), name)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert main(["capture", *words.format("a").split()]) == 2
+    assert "--force" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    if "--from" in words:
+        assert main(["capture", *words.format("a").split(), "--force"]) == 0
+        assert main(["capture", *words.format("a").split()]) == 0, "the same again loses nothing"
+        assert len(files.load(Path(words.format("a").split()[-1]))) == 150

@@ -57,7 +57,7 @@ def test_a_capture_with_odd_text_in_every_field(tmp_path):
     files.save(capture, tmp_path / "a.csv")
     assert formulas_in(tmp_path / "a.csv") == []
     assert files.load(tmp_path / "a.csv").description == description
-    capture.signals = {"=A1": np.ones(2)}
+    capture.signals, description.units = {"=A1": np.ones(2)}, {"=A1": ""}
     with pytest.raises(UserError, match="cannot head a column"):
         files.save(capture, tmp_path / "a.csv")
 

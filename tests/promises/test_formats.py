@@ -41,7 +41,9 @@ def test_the_present_version_of_each_format_has_a_sample():
 
 
 @each_sample("capture-*")
-def test_a_capture(path):
+def test_a_capture(path, tmp_path):
+    assert main(["capture", "--from", str(path), "--plot", str(tmp_path / "a.svg")]) == 0
+    assert "ctl.out" in (tmp_path / "a.svg").read_text()
     capture = files.load(path)
     about = capture.description
     assert (about.loop, about.block, about.number, about.rate, about.post_mortem) == ("fb", "cap", 1, 50, False)

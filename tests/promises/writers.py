@@ -12,7 +12,7 @@ from harness.fake_host import CPU, FakeHost, FakeKernel
 from harness.lan import Lan
 from harness.running import running_ioc
 from harness.waiting import wait_until
-from rtloop.capture import files, image
+from rtloop.capture import csv_file, hdf5_file, image
 from rtloop.host import tuning
 from rtloop.lab import results
 
@@ -90,8 +90,8 @@ def _shots(folder: Path) -> None:
 
 # A new version has a new name, so the old sample stays.
 WRITERS: dict[str, Callable[[Path], None]] = {
-    f"capture-{files.VERSION}.h5": _capture,
-    f"capture-{files.VERSION}.csv": _capture,
+    f"capture-{hdf5_file.VERSION}.h5": _capture,
+    f"capture-{csv_file.VERSION}.csv": _capture,
     f"capture-{image.VERSION}.replay": _capture,
     f"results-{results.VERSION}.json": _results,
     f"tune-state-{tuning.STATE_VERSION}.json": _tune_state,

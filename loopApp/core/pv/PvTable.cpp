@@ -10,7 +10,8 @@ namespace rtloop {
 
 void Pv::store(Reading reading) {
     const Lock lock(table_.mutex_);
-    if (reading.severity == reading_.severity && reading.count == reading_.count && reading.value == reading_.value)
+    if (reading.severity == reading_.severity && reading.count == reading_.count && reading.value == reading_.value &&
+        reading.slice.data == reading_.slice.data && reading.slice.size == reading_.slice.size)
         return;
     reading_ = std::move(reading);
     if (!std::exchange(changed_, true))

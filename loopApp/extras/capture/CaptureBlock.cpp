@@ -44,7 +44,7 @@ private:
         if (node.option("arm", Spec::flag(), "Be armed from the start").flag())
             armedFrom_ = 0;
         node.parameter(pre_, "pre", Spec::integer(std::floor(samples_ / 2.0)).atLeast(0),
-                       "Cycles before the trigger. The default is half");
+                       "Cycles before the trigger. The default is half, and a post-mortem has at least half");
         node.parameter(mode_, "mode", Spec::choice({"manual", "rising", "falling", "missed"}),
                        "What triggers it while armed. `missed` is a missed tick, or a Response above the period");
         node.parameter(channel_, "channel", Spec::integer(0).atLeast(0), "Which signal crosses the level, from 0");
@@ -82,11 +82,15 @@ private:
         history_ = std::make_unique<CaptureHistory>(loop, name(), *plan_, *recorder_);
     }
 
-    /// All of it is locked into memory. The factors count the copies in PVs, records and the servers.
+    /// All of it can be locked into memory. The copies that servers make for their clients are not counted.
     void reserveRoom() {
-        const double words = static_cast<double>(backlog_) * (plan_->stride() + 2) + 22.0 * plan_->checkpointWords +
-                             (keep_ + 8.0) * sizes_.capture + 6.0 * sizes_.stream +
-                             4.0 * samples_ * (plan_->columns.size() + 2);
+        const double queues = (backlog_ + 1.0) * (plan_->slotWords() + 2);
+        const double ring = static_cast<double>(plan_->mostRows()) * plan_->seriesCount;
+        // A capture's head has a checkpoint and the changes too, and is put together apart.
+        const double checkpoints =
+            (plan_->queuedCheckpoints() + plan_->keptCheckpoints() + 4.0) * plan_->checkpointWords;
+        const double changes = plan_->whyNoReplay.empty() ? 6.0 * ParameterLog::mostWords(*loop_) : 0;
+        const double words = queues + ring + checkpoints + changes + CapturePvs::mostWords(*plan_, sizes_, keep_);
         const double megabytes = std::ceil(words * sizeof(Word) / 1e6);
         if (megabytes > mostMegabytes_)
             throw Error("it could need " + formatNumber(megabytes) + " MB, and maxMemory is " +
@@ -161,34 +165,39 @@ private:
     const Value& setting(const Parameter& parameter) const { return settings_->values[parameter.index()]; }
 
     void takeRows(std::size_t count) {
-        std::optional<Recording> piece;
-        if (count != 0 && setting(streaming_).flag())
-            piece = history_->startStream();
-        for (; count != 0; --count) {
-            const Word* const row = history_->advance();
+        std::optional<CaptureImage> piece;
+        if (count != 0 && setting(streaming_).flag()) {
+            const Recording recording = history_->describeStream(count);
+            piece.emplace(packHead(recording).size() + count * recording.seriesCount() + 1).begin(recording);
+        }
+        for (std::size_t index = 0; index < count; ++index) {
+            const Sample sample = history_->advance();
             if (piece)
-                piece->rows.insert(piece->rows.end(), row, row + piece->stride);
+                history_->streamNewest(*piece, index);
             for (Triggered& each : triggered_)
                 ++each.post;
-            triggerOnFaults(std::min<Word>(Sample::of(row).faults, faults_));
-            triggerOnRow(row);
+            triggerOnFaults(std::min<Word>(sample.faults, faults_));
+            triggerOnRow(sample);
             finishIf(isFull);
         }
-        if (piece)
+        if (piece) {
+            piece->seal();
             pvs_->stream(*piece);
+        }
     }
 
-    void triggerOnRow(const Word* row) {
-        const Sample sample = Sample::of(row);
+    void triggerOnRow(const Sample& sample) {
         const std::size_t channel = setting(channel_).integer();
-        const double before = previousRow_.empty() ? NAN : toDouble(previousRow_[channel]);
-        previousRow_.assign(row + Sample::words, row + Sample::words + plan_->columns.size());
+        previousRow_.resize(plan_->columns.size(), NAN);
+        const double before = previousRow_[channel];
+        for (std::size_t column = 0; column < previousRow_.size(); ++column)
+            previousRow_[column] = history_->newest(column);
         if (forcedAt_ && sample.number >= *forcedAt_)
             return triggerOnce("Trigger was pressed");
         if (!armedFrom_ || sample.number < *armedFrom_)
             return;
         const Mode mode = setting(mode_).choice<Mode>();
-        const double value = toDouble(previousRow_[channel]);
+        const double value = previousRow_[channel];
         const double level = setting(level_).number;
         const Nanos period = loop_->options().period();
         if (mode == Mode::Rising && before < level && value >= level)
@@ -217,7 +226,9 @@ private:
 
     void trigger(std::string cause, bool isFault) {
         cause.resize(std::min(cause.size(), CaptureHistory::longestCause));
-        triggered_.push_back({std::move(cause), isFault, samples_ - 1 - setting(pre_).integer()});
+        // A post-mortem is for what led to the fault, however little of that a triggered capture wants.
+        const std::size_t pre = std::max<std::size_t>(setting(pre_).integer(), isFault ? samples_ / 2 : 0);
+        triggered_.push_back({std::move(cause), isFault, samples_ - 1 - pre});
     }
 
     static bool isFull(const Triggered& each) { return each.post == each.postWanted; }
@@ -233,10 +244,10 @@ private:
         triggered_.remove_if([&](const Triggered& each) {
             if (!isComplete(each))
                 return false;
-            Recording recording = history_->capture(each.post);
+            Recording recording = history_->describeCapture(each.post);
             recording.cause = each.cause;
             recording.isPostMortem = each.isFault ? 1 : 0;
-            pvs_->add(std::move(recording));
+            pvs_->add(std::move(recording), *history_);
             // Not from the next row: one capture an update is all that can be shown.
             if (!each.isFault && setting(rearm_).flag())
                 armedFrom_ = recorder_->nextSample();
@@ -254,7 +265,7 @@ private:
 
     Loop* loop_ = nullptr;
     std::unique_ptr<CapturePlan> plan_;
-    CaptureHistory::ImageSizes sizes_{};
+    ImageSizes sizes_{};
     std::unique_ptr<Recorder> recorder_;
 
     Mutex settingsMutex_;
@@ -270,7 +281,7 @@ private:
     /// The first sample that may trigger, and the one at which Trigger was pressed.
     std::optional<Word> armedFrom_, forcedAt_;
     std::list<Triggered> triggered_;
-    Words previousRow_;
+    std::vector<double> previousRow_;
     unsigned faults_ = 0, faultsHandled_ = 0, cyclesSeen_ = 0;
 };
 

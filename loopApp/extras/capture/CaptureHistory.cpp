@@ -16,7 +16,8 @@ Recording emptyRecording(Loop& loop, const std::string& block, const CapturePlan
     recording.rate = loop.options().rate;
     recording.clockOffset = clockOffset();
     recording.columns = plan.columns;
-    recording.stride = plan.stride();
+    recording.stride = plan.seriesOfWord.size();
+    recording.seriesOfWord = plan.seriesOfWord;
     recording.whyNoReplay = plan.whyNoReplay;
     return recording;
 }
@@ -33,44 +34,48 @@ void describeLoop(Recording& recording, Loop& loop, const CapturePlan& plan) {
 
 } // namespace
 
-CaptureHistory::ImageSizes CaptureHistory::imageSizes(Loop& loop, const std::string& block, const CapturePlan& plan) {
+ImageSizes CaptureHistory::imageSizes(Loop& loop, const std::string& block, const CapturePlan& plan) {
     Recording recording = emptyRecording(loop, block, plan);
     recording.cause = recording.whyNoReplay = std::string(longestCause, ' ');
-    const std::size_t stream = pack(recording).size() + plan.backlog * (Sample::words + plan.columns.size());
-    std::size_t words = plan.mostRows() * plan.stride();
+    const std::size_t stream =
+        packHead(recording).size() + plan.backlog * (Sample::keptWords + plan.columns.size()) + 1;
+    std::size_t words = plan.mostRows() * plan.seriesCount + 1;
     if (plan.whyNoReplay.empty()) {
         describeLoop(recording, loop, plan);
         words += plan.checkpointWords + ParameterLog::mostWords(loop);
     }
-    return {words + pack(recording).size(), stream};
+    return {words + packHead(recording).size(), stream};
 }
 
 CaptureHistory::CaptureHistory(Loop& loop, std::string block, const CapturePlan& plan, Recorder& recorder)
-    : loop_(loop), block_(std::move(block)), plan_(plan), recorder_(recorder), ring_(plan.mostRows() * plan.stride()) {
+    : loop_(loop), block_(std::move(block)), plan_(plan), recorder_(recorder),
+      ring_(plan.mostRows() * plan.seriesCount), newest_(plan.slotWords()) {
     if (plan.whyNoReplay.empty())
         parameters_.emplace(loop);
 }
 
-const Word* CaptureHistory::advance() {
-    Word* const newest = &ring_[received_++ % plan_.mostRows() * plan_.stride()];
-    std::copy_n(recorder_.rows.front(), plan_.stride(), newest);
+Sample CaptureHistory::advance() {
+    std::copy_n(recorder_.rows.front(), newest_.size(), newest_.begin());
     recorder_.rows.pop();
-    const Word sample = Sample::of(newest).number;
+    const std::size_t row = received_++ % plan_.mostRows();
+    for (std::size_t series = 0; series < plan_.seriesCount; ++series)
+        ring_[series * plan_.mostRows() + row] = newest_[CapturePlan::wordInSlot(series)];
+    const Word sample = Sample::of(newest_.data()).number;
     if (parameters_) {
         for (SlotQueue& queue = recorder_.adoptions; queue.size() != 0 && queue.front()[0] <= sample; queue.pop())
             parameters_->adopted(queue.front()[0], queue.front()[1]);
-        parameters_->forgetBefore(Sample::of(row(oldest())).number);
+        parameters_->forgetBefore(numberOf(oldest()));
         takeCheckpoints(sample);
     }
     expected_ = sample + 1;
-    return newest;
+    return Sample::of(newest_.data());
 }
 
 void CaptureHistory::takeCheckpoints(Word sample) {
     for (SlotQueue& queue = recorder_.checkpoints; queue.size() != 0 && queue.front()[nextSampleWord] <= sample;
          queue.pop())
         checkpoints_.emplace_back(queue.front(), queue.front() + queue.slotWords());
-    const Word firstUsable = sample == expected_ ? Sample::of(row(oldest())).number : sample;
+    const Word firstUsable = sample == expected_ ? numberOf(oldest()) : sample;
     while (!checkpoints_.empty() && checkpoints_.front()[nextSampleWord] < firstUsable)
         checkpoints_.pop_front();
 }
@@ -80,12 +85,12 @@ const Words* CaptureHistory::checkpointFor(Word firstShown) const {
     const Words* chosen = nullptr;
     for (const Words& checkpoint : checkpoints_)
         if (parameters_ && parameters_->reachesBackTo(checkpoint) &&
-            (!chosen || checkpoint[nextSampleWord] <= Sample::of(row(firstShown)).number))
+            (!chosen || checkpoint[nextSampleWord] <= numberOf(firstShown)))
             chosen = &checkpoint;
     return chosen;
 }
 
-Recording CaptureHistory::capture(std::size_t post) {
+Recording CaptureHistory::describeCapture(std::size_t post) {
     Recording recording = emptyRecording(loop_, block_, plan_);
     const Word firstShown = received_ - std::min<Word>(received_, plan_.samples);
     Word first = firstShown;
@@ -103,18 +108,35 @@ Recording CaptureHistory::capture(std::size_t post) {
         recording.changes = parameters_->changes();
     recording.firstShown = firstShown - first;
     recording.triggerRow = received_ == 0 ? 0 : received_ - 1 - post - first;
-    recording.rows.reserve((received_ - first) * plan_.stride());
-    for (Word index = first; index < received_; ++index)
-        recording.rows.insert(recording.rows.end(), row(index), row(index) + plan_.stride());
+    recording.rowCount = received_ - first;
     return recording;
 }
 
-Recording CaptureHistory::startStream() const {
+void CaptureHistory::copySeries(std::size_t series, std::size_t rows, double* to) const {
+    const Word* const ring = &ring_[series * plan_.mostRows()];
+    const std::size_t first = (received_ - rows) % plan_.mostRows();
+    const std::size_t beforeWrap = std::min(rows, plan_.mostRows() - first);
+    std::memcpy(to, ring + first, beforeWrap * sizeof(Word));
+    std::memcpy(to + beforeWrap, ring, (rows - beforeWrap) * sizeof(Word));
+}
+
+Recording CaptureHistory::describeStream(std::size_t rows) const {
     Recording recording = emptyRecording(loop_, block_, plan_);
     recording.cause = "stream";
     recording.whyNoReplay = "it was streamed";
     recording.stride = Sample::words + plan_.columns.size();
+    recording.seriesOfWord.resize(Sample::words);
+    for (std::size_t column = 0; column < plan_.columns.size(); ++column)
+        recording.seriesOfWord.push_back(Sample::keptWords + column);
+    recording.rowCount = rows;
     return recording;
+}
+
+void CaptureHistory::streamNewest(const CaptureImage& piece, std::size_t row) const {
+    for (std::size_t series = 0; series < Sample::keptWords; ++series)
+        std::memcpy(piece.series(series) + row, &newest_[series], sizeof(Word));
+    for (std::size_t column = 0; column < plan_.columns.size(); ++column)
+        piece.series(Sample::keptWords + column)[row] = newest(column);
 }
 
 } // namespace rtloop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "CaptureImage.h"
 #include "ParameterLog.h"
 #include "Recorder.h"
 
@@ -9,29 +10,30 @@ namespace rtloop {
 /// it from a Recorder's queues.
 class CaptureHistory {
 public:
-    /// The most words of an image of a capture, and of a piece of the stream.
-    struct ImageSizes {
-        std::size_t capture;
-        std::size_t stream;
-    };
     static constexpr std::size_t longestCause = 1000;
 
     static ImageSizes imageSizes(Loop& loop, const std::string& block, const CapturePlan& plan);
 
     CaptureHistory(Loop& loop, std::string block, const CapturePlan& plan, Recorder& recorder);
 
-    /// Moves the Recorder's oldest row into the ring, and returns it. There must be one.
-    const Word* advance();
+    /// Moves the Recorder's oldest row into the ring. There must be one.
+    Sample advance();
+    double newest(std::size_t column) const {
+        return toDouble(newest_[CapturePlan::wordInSlot(plan_.seriesOfColumn(column))]);
+    }
     /// Samples that never arrived, up to the newest row.
     Word lost() const { return expected_ - received_; }
 
     /// The newest rows, of which `post` came after the trigger.
-    Recording capture(std::size_t post);
-    /// With no rows yet. Those that are added hold only the Sample and the columns.
-    Recording startStream() const;
+    Recording describeCapture(std::size_t post);
+    /// Copies the newest rows of a series.
+    void copySeries(std::size_t series, std::size_t rows, double* to) const;
+    /// For rows that hold only the Sample and the columns.
+    Recording describeStream(std::size_t rows) const;
+    void streamNewest(const CaptureImage& piece, std::size_t row) const;
 
 private:
-    const Word* row(Word index) const { return &ring_[index % plan_.mostRows() * plan_.stride()]; }
+    Word numberOf(Word index) const { return ring_[index % plan_.mostRows()]; }
     Word oldest() const { return received_ - std::min<Word>(received_, plan_.mostRows()); }
     void takeCheckpoints(Word sample);
     const Words* checkpointFor(Word firstShown) const;
@@ -40,7 +42,9 @@ private:
     std::string block_;
     const CapturePlan& plan_;
     Recorder& recorder_;
+    /// One ring after the other, for each series.
     Words ring_;
+    Words newest_;
     Word received_ = 0;
     Word expected_ = 0;
     /// Only those from which every row is in the ring.

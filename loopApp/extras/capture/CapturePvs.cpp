@@ -1,6 +1,8 @@
 #include "CapturePvs.h"
 
+#include <cstddef>
 #include <set>
+#include <utility>
 
 #include <rtloop/options/Names.h>
 
@@ -9,11 +11,18 @@ namespace {
 
 using Type = Pv::Type;
 
-/// A waveform of doubles carries the words bit for bit.
-std::vector<double> asWaveform(const Words& image) {
-    std::vector<double> waveform(image.size());
-    std::memcpy(waveform.data(), image.data(), image.size() * sizeof(Word));
-    return waveform;
+constexpr std::size_t tickSeries = offsetof(Sample, tick) / sizeof(Word);
+constexpr std::size_t startSeries = offsetof(Sample, start) / sizeof(Word);
+
+Word wordAt(const double* place) {
+    Word word;
+    std::memcpy(&word, place, sizeof word);
+    return word;
+}
+
+/// An image with Tick and Time behind it. However short the capture, each slice has its record's NELM behind it.
+std::size_t roomForCapture(const CapturePlan& plan, ImageSizes sizes) {
+    return sizes.capture + 2 * plan.samples;
 }
 
 /// A PVA field's name has no dot. a_b.c and a.b_c would then be alike.
@@ -26,13 +35,20 @@ std::string uniqueField(std::string name, std::set<std::string>& taken) {
 
 } // namespace
 
-CapturePvs::CapturePvs(PvTable& table, const std::string& block, const CapturePlan& plan,
-                       CaptureHistory::ImageSizes sizes, std::size_t keep)
-    : keep_(keep), unread_(table.add(block + ":Unread", Type::Int32)),
+double CapturePvs::mostWords(const CapturePlan& plan, ImageSizes sizes, std::size_t keep) {
+    const double captures = (keep + 1.0) * roomForCapture(plan, sizes);
+    // In the record, in the PV, and being filled
+    return captures + 3.0 * sizes.stream;
+}
+
+CapturePvs::CapturePvs(PvTable& table, const std::string& block, const CapturePlan& plan, ImageSizes sizes,
+                       std::size_t keep)
+    : keep_(keep), room_(roomForCapture(plan, sizes)), unread_(table.add(block + ":Unread", Type::Int32)),
       dropped_(table.add(block + ":Dropped", Type::Int32)), cause_(table.add(block + ":Cause", Type::Text)),
-      samples_(table.add(block + ":Samples", Type::Int32)), tick_(table.add(block + ":Tick", Type::Array)),
-      time_(table.add(block + ":Time", Type::Array)), image_(table.add(block + ":Image", Type::Array)),
-      stream_(table.add(block + ":Stream", Type::Array)) {
+      samples_(table.add(block + ":Samples", Type::Int32)), stream_(table.add(block + ":Stream", Type::Array)),
+      blank_(room_) {
+    for (const char* name : {":Image", ":Tick", ":Time"})
+        arrays_.push_back(&table.add(block + name, Type::Array));
     const std::string samples = std::to_string(plan.samples);
     table.addTemplate("capture.template", {{"NAME", block},
                                            {"SAMPLES", samples},
@@ -42,8 +58,8 @@ CapturePvs::CapturePvs(PvTable& table, const std::string& block, const CapturePl
     std::vector<std::string> labels{"tick", "time"};
     std::set<std::string> fields;
     for (const Column& column : plan.columns) {
-        const std::string index = std::to_string(data_.size());
-        data_.push_back(&table.add(block + ":Data" + index, Type::Array));
+        const std::string index = std::to_string(fields.size());
+        arrays_.push_back(&table.add(block + ":Data" + index, Type::Array));
         labels.push_back(column.name);
         table.addTemplate("captureSignal.template", {{"NAME", block},
                                                      {"INDEX", index},
@@ -60,12 +76,23 @@ CapturePvs::CapturePvs(PvTable& table, const std::string& block, const CapturePl
     samples_.set(0.0);
     cause_.setText("");
     stream_.setArray({});
+    for (Pv* array : arrays_)
+        array->setSlice(blank_->whole());
 }
 
-void CapturePvs::add(Recording recording) {
+void CapturePvs::add(Recording recording, const CaptureHistory& history) {
     recording.number = ++count_;
+    const auto dropTriggered = [&] {
+        droppedCount_ += triggered_ && !postMortems_.empty() ? 1 : 0;
+        triggered_.reset();
+    };
+    // Room is made first, so that no more than keep + 1 are ever held.
     if (!recording.isPostMortem) {
-        waiting_ = std::move(recording);
+        dropTriggered();
+        if (held() > keep_)
+            ++droppedCount_;
+        else
+            triggered_ = finish(recording, history);
         return;
     }
     // The first trips explain the later ones, and the last is the one that the loop is in now.
@@ -73,10 +100,45 @@ void CapturePvs::add(Recording recording) {
         postMortems_.pop_back();
         ++droppedCount_;
     }
-    postMortems_.push_back(std::move(recording));
+    if (held() > keep_)
+        dropTriggered();
+    postMortems_.push_back(finish(recording, history));
+}
+
+/// The records hold one that has been released or replaced until the end of the update.
+std::size_t CapturePvs::held() const {
+    const bool isShownWaiting = (triggered_ && triggered_->number == shown_) ||
+                                (!postMortems_.empty() && postMortems_.front().number == shown_);
+    return postMortems_.size() + (triggered_ ? 1 : 0) + (shown_ != 0 && !isShownWaiting ? 1 : 0);
+}
+
+CapturePvs::Finished CapturePvs::finish(const Recording& recording, const CaptureHistory& history) {
+    CaptureImage image = blank_ ? std::move(*blank_) : CaptureImage(room_);
+    blank_.reset();
+    const std::size_t first = recording.firstShown;
+    const std::size_t samples = recording.rowCount - first;
+    image.begin(recording, 2 * samples);
+    for (std::size_t series = 0, count = recording.seriesCount(); series < count; ++series)
+        history.copySeries(series, recording.rowCount, image.series(series));
+    image.seal();
+
+    double* const ticks = image.end();
+    double* const times = ticks + samples;
+    const double* const starts = image.series(startSeries);
+    for (std::size_t sample = 0; sample < samples; ++sample) {
+        ticks[sample] = static_cast<double>(wordAt(image.series(tickSeries) + first + sample));
+        times[sample] =
+            toSeconds(static_cast<Nanos>(wordAt(starts + first + sample) - wordAt(starts + recording.triggerRow)));
+    }
+    std::vector<ArraySlice> slices{image.whole(), image.slice(ticks, samples), image.slice(times, samples)};
+    for (std::size_t column = 0; column < recording.columns.size(); ++column)
+        slices.push_back(image.slice(image.series(recording.seriesOfWord[Sample::words + column]) + first, samples));
+    return {recording.number, recording.cause, std::move(slices)};
 }
 
 void CapturePvs::release(std::optional<Word> number) {
+    if (triggered_ && triggered_->number == number)
+        triggered_.reset();
     if (postMortems_.empty() || postMortems_.front().number != number.value_or(shown_))
         return;
     postMortems_.pop_front();
@@ -84,40 +146,22 @@ void CapturePvs::release(std::optional<Word> number) {
         droppedCount_ = 0;
 }
 
-void CapturePvs::stream(const Recording& piece) {
-    stream_.setArray(asWaveform(pack(piece)));
-}
-
 void CapturePvs::publish() {
-    if (!postMortems_.empty()) {
-        if (postMortems_.front().number != shown_)
-            show(postMortems_.front());
-    } else if (waiting_) {
-        show(*waiting_);
-        waiting_.reset();
-    }
+    if (!postMortems_.empty())
+        show(postMortems_.front());
+    else if (triggered_)
+        show(*triggered_);
     unread_.set(static_cast<double>(postMortems_.size()));
     dropped_.set(static_cast<double>(droppedCount_));
 }
 
-void CapturePvs::show(const Recording& recording) {
-    const auto fill = [&](Pv& pv, auto valueOf) {
-        std::vector<double> values;
-        values.reserve(recording.rowCount() - recording.firstShown);
-        for (std::size_t index = recording.firstShown; index < recording.rowCount(); ++index)
-            values.push_back(valueOf(recording.row(index)));
-        pv.setArray(std::move(values));
-    };
-    fill(tick_, [](const Word* row) { return static_cast<double>(Sample::of(row).tick); });
-    fill(time_, [&](const Word* row) {
-        return toSeconds(Sample::of(row).start - Sample::of(recording.row(recording.triggerRow)).start);
-    });
-    for (std::size_t column = 0; column < data_.size(); ++column)
-        fill(*data_[column], [&](const Word* row) { return toDouble(row[Sample::words + column]); });
-    image_.setArray(asWaveform(pack(recording)));
-    cause_.setText(recording.cause);
-    samples_.set(static_cast<double>(recording.rowCount() - recording.firstShown));
-    shown_ = recording.number;
+void CapturePvs::show(const Finished& capture) {
+    if (std::exchange(shown_, capture.number) == capture.number)
+        return;
+    for (std::size_t index = 0; index < arrays_.size(); ++index)
+        arrays_[index]->setSlice(capture.slices[index]);
+    cause_.setText(capture.cause);
+    samples_.set(static_cast<double>(capture.slices.back().size));
     number_->set(static_cast<double>(shown_));
 }
 

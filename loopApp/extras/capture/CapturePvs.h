@@ -8,26 +8,41 @@ namespace rtloop {
 /// It is for one thread at a time.
 class CapturePvs {
 public:
-    CapturePvs(PvTable& table, const std::string& block, const CapturePlan& plan, CaptureHistory::ImageSizes sizes,
-               std::size_t keep);
+    /// The most words that it holds, with those of the records.
+    static double mostWords(const CapturePlan& plan, ImageSizes sizes, std::size_t keep);
 
-    void add(Recording recording);
-    /// Lets go of the post-mortem that is shown. Given a number, it does so only if that is the one.
+    CapturePvs(PvTable& table, const std::string& block, const CapturePlan& plan, ImageSizes sizes, std::size_t keep);
+
+    /// Takes the rows from the history.
+    void add(Recording recording, const CaptureHistory& history);
+    /// Lets go of the post-mortem that is shown. Given a number, it lets go of that capture, which has been saved.
     void release(std::optional<Word> number);
-    void stream(const Recording& piece);
+    void stream(const CaptureImage& piece) { stream_.setSlice(piece.whole()); }
     void publish();
 
 private:
-    void show(const Recording& recording);
+    struct Finished {
+        Word number;
+        std::string cause;
+        /// For each of arrays_.
+        std::vector<ArraySlice> slices;
+    };
 
-    std::size_t keep_;
-    Pv &unread_, &dropped_, &cause_, &samples_, &tick_, &time_, &image_, &stream_;
-    std::vector<Pv*> data_;
+    std::size_t held() const;
+    Finished finish(const Recording& recording, const CaptureHistory& history);
+    void show(const Finished& capture);
+
+    std::size_t keep_, room_;
+    Pv &unread_, &dropped_, &cause_, &samples_, &stream_;
+    /// Image, Tick, Time, and then each Data.
+    std::vector<Pv*> arrays_;
     Pv* number_ = nullptr;
 
-    std::deque<Recording> postMortems_;
-    /// The newest other capture, until it has been shown.
-    std::optional<Recording> waiting_;
+    /// What the records point at until the first capture, which is then written into it.
+    std::optional<CaptureImage> blank_;
+    std::deque<Finished> postMortems_;
+    /// The newest other capture, until it has been saved. It is shown whenever no post-mortem waits.
+    std::optional<Finished> triggered_;
     Word count_ = 0;
     Word shown_ = 0;
     Word droppedCount_ = 0;

@@ -9,7 +9,6 @@ namespace rtloop {
 namespace {
 
 constexpr std::size_t mostColumns = 1024;
-constexpr std::size_t checkpointsPerCapture = 8;
 
 std::vector<const double*> signalsAt(const Words& places, const LoopShape& shape) {
     std::vector<const double*> signals;
@@ -37,8 +36,7 @@ std::optional<Word> placeOfShot(const LoopShape& shape) {
 
 CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sampleCount, std::size_t backlogSamples,
                          bool replayable)
-    : shape(loop), samples(sampleCount), backlog(backlogSamples),
-      checkpointEvery(std::max(samples, backlog) / checkpointsPerCapture + 1) {
+    : shape(loop), samples(sampleCount), backlog(backlogSamples) {
     for (const std::string& text : split(signals, ',')) {
         const std::string name(trimmed(text));
         const Wiring::Source source =
@@ -64,6 +62,36 @@ CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sam
         whyNoReplay = "its capture block has replayable=0";
     if (whyNoReplay.empty())
         planReplay(loop);
+    planSeries();
+    // The rows that lead from a checkpoint take memory, so a long capture has more than eight, if they are cheap.
+    checkpointEvery = std::min(std::max(samples, backlog) / 8 + 1, std::max<std::size_t>(1000, 4 * checkpointWords));
+}
+
+void CapturePlan::planSeries() {
+    std::map<Word, Word> seriesAtEnd;
+    // A device's other signals may change between the blocks and the end of the cycle.
+    for (std::size_t input = 0; input < inputPlaces.size(); ++input)
+        if (shape.elements()[inputPlaces[input]].signal->measured)
+            seriesAtEnd[inputPlaces[input]] = Sample::keptWords + input;
+    const auto addAtEnd = [&](const Words& places) {
+        for (const Word place : places) {
+            if (seriesAtEnd.emplace(place, Sample::keptWords + inputPlaces.size() + endPlaces.size()).second)
+                endPlaces.push_back(place);
+            seriesOfWord.push_back(seriesAtEnd[place]);
+        }
+    };
+    const auto addOwn = [&](std::size_t first, std::size_t count) {
+        for (std::size_t series = first; series < first + count; ++series)
+            seriesOfWord.push_back(series);
+    };
+    addOwn(0, Sample::keptWords);
+    seriesOfWord.push_back(Recording::notKept);
+    addAtEnd(columnPlaces);
+    addOwn(Sample::keptWords, inputPlaces.size());
+    addAtEnd(outputPlaces);
+    const std::size_t firstMarks = Sample::keptWords + inputPlaces.size() + endPlaces.size();
+    addOwn(firstMarks, wordsFor(inputPlaces.size()));
+    seriesCount = firstMarks + wordsFor(inputPlaces.size());
 }
 
 void CapturePlan::planReplay(Loop& loop) {
@@ -93,10 +121,9 @@ void CapturePlan::planReplay(Loop& loop) {
 }
 
 Recorder::Recorder(Loop& loop, const CapturePlan& plan)
-    : rows(plan.backlog, plan.stride()), checkpoints(checkpointsPerCapture + 2, plan.checkpointWords),
-      adoptions(plan.backlog, 2), loop_(loop), plan_(plan), columns_(signalsAt(plan.columnPlaces, plan.shape)),
-      inputs_(signalsAt(plan.inputPlaces, plan.shape)), outputs_(signalsAt(plan.outputPlaces, plan.shape)),
-      signals_(loop.program().signals()), inputsSeen_(inputs_.size()),
+    : rows(plan.backlog, plan.slotWords()), checkpoints(plan.queuedCheckpoints(), plan.checkpointWords),
+      adoptions(plan.backlog, 2), loop_(loop), plan_(plan), inputs_(signalsAt(plan.inputPlaces, plan.shape)),
+      atEnd_(signalsAt(plan.endPlaces, plan.shape)), signals_(loop.program().signals()), inputsSeen_(inputs_.size()),
       marksSeen_(wordsFor(inputs_.size()) * sizeof(Word)), generation_(loop.feed().generationFromRt()) {
     takeCheckpoint(noTime);
     loop.program().addObserver(*this);
@@ -133,8 +160,7 @@ void Recorder::cycleEnded(const Cycle& cycle) noexcept {
     Word* row = std::exchange(lostAdoption_, false) ? nullptr : rows.draftFromRt();
     if (row) {
         std::memcpy(row, &sample, sizeof sample);
-        row = gather(columns_, row + Sample::words);
-        row = gather(outputs_, std::copy(inputsSeen_.begin(), inputsSeen_.end(), row));
+        row = gather(atEnd_, std::copy(inputsSeen_.begin(), inputsSeen_.end(), row + Sample::words));
         std::copy(marksSeen_.begin(), marksSeen_.end(), reinterpret_cast<Marks*>(row));
         rows.pushFromRt();
     }

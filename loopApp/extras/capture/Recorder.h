@@ -13,23 +13,32 @@ struct CapturePlan {
 
     /// A capture's rows, and those that lead to it from a checkpoint.
     std::size_t mostRows() const { return samples + (whyNoReplay.empty() ? checkpointEvery : 0); }
-    std::size_t stride() const {
-        return Sample::words + columnPlaces.size() + inputPlaces.size() + outputPlaces.size() +
-               wordsFor(inputPlaces.size());
-    }
+    /// The loop thread queues a Sample, and then a word for each further series.
+    std::size_t slotWords() const { return wordInSlot(seriesCount); }
+    static std::size_t wordInSlot(Word series) { return series < Sample::keptWords ? series : series + 1; }
+    Word seriesOfColumn(std::size_t column) const { return seriesOfWord[Sample::words + column]; }
+    /// In the loop thread's queue, and in the history.
+    std::size_t queuedCheckpoints() const { return std::max(backlog / checkpointEvery + 3, std::size_t{10}); }
+    std::size_t keptCheckpoints() const { return mostRows() / checkpointEvery + 2; }
 
     LoopShape shape;
     std::size_t samples;
     std::size_t backlog;
-    std::size_t checkpointEvery;
+    std::size_t checkpointEvery = 0;
     std::string whyNoReplay;
     std::vector<Column> columns;
     Words columnPlaces, inputPlaces, outputPlaces;
+    /// What is copied at the end of a cycle: the columns and outputs, each once, but no sensor that is an input.
+    Words endPlaces;
+    /// As in a Recording. The series are those of the Sample, the inputs, endPlaces and the inputs' status.
+    Words seriesOfWord;
+    std::size_t seriesCount = 0;
     std::vector<LoopShape::Region> regions;
     std::size_t checkpointWords = checkpointHeaderWords;
 
 private:
     void planReplay(Loop& loop);
+    void planSeries();
 };
 
 /// The loop thread's part of a capture. It only fills queues: triggers and history are the publisher's work, so
@@ -63,7 +72,7 @@ private:
 
     Loop& loop_;
     const CapturePlan& plan_;
-    std::vector<const double*> columns_, inputs_, outputs_;
+    std::vector<const double*> inputs_, atEnd_;
     const SignalStore& signals_;
     Words inputsSeen_;
     /// Padded to whole words.

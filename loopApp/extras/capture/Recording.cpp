@@ -1,5 +1,6 @@
 #include "Recording.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <endian.h>
 #include <sys/stat.h>
@@ -15,13 +16,6 @@ constexpr const char* notAnImage = "it is not a replay file. `rtloop capture --f
 
 [[noreturn]] void refuseDamaged() {
     throw Error("it is damaged or cut short");
-}
-
-Word checksum(const Word* words, std::size_t count) {
-    Word sum = 0;
-    for (std::size_t index = 0; index < count; ++index)
-        sum += (2 * index + 1) * words[index];
-    return sum;
 }
 
 /// Lists each structure's fields once, for writing and for reading.
@@ -41,10 +35,16 @@ void fields(Archive& archive, Item& item) {
         all(item.name, item.kind, item.width, item.units, item.min, item.max);
     else if constexpr (std::is_same_v<Type, NodeShape>)
         all(item.name, item.type, item.kind, item.wires, item.options, item.signals, item.regions);
-    else
+    else {
         all(item.loop, item.block, item.number, item.cause, item.isPostMortem, item.rate, item.clockOffset,
-            item.columns, item.stride, item.firstShown, item.triggerRow, item.rows, item.changes, item.whyNoReplay,
-            item.firstReplayed, item.nodes, item.columnPlaces, item.inputPlaces, item.outputPlaces, item.checkpoint);
+            item.columns, item.stride, item.firstShown, item.triggerRow);
+        if (archive.version < 3)
+            all(item.rows);
+        else
+            all(item.seriesOfWord, item.rowCount);
+        all(item.changes, item.whyNoReplay, item.firstReplayed, item.nodes, item.columnPlaces, item.inputPlaces,
+            item.outputPlaces, item.checkpoint);
+    }
     if (archive.version < 2)
         return;
     if constexpr (std::is_same_v<Type, SignalShape>)
@@ -132,6 +132,22 @@ struct Reader {
     Word version;
 };
 
+/// Takes the rest of the image.
+void readSeries(Reader& reader, Recording& recording) {
+    const std::size_t left = reader.end - reader.next;
+    const std::size_t count = recording.seriesCount();
+    // At most a column, an input and an output share a series. This also bounds the size of the rows.
+    if (recording.seriesOfWord.size() != recording.stride || count == 0 || count > recording.stride ||
+        recording.stride > 3 * count || left % count != 0 || left / count != recording.rowCount)
+        refuseDamaged();
+    recording.rows.resize(recording.rowCount * recording.stride);
+    for (std::size_t word = 0; word < recording.stride; ++word)
+        if (const Word series = recording.seriesOfWord[word]; series != Recording::notKept)
+            for (std::size_t row = 0; row < recording.rowCount; ++row)
+                recording.rows[row * recording.stride + word] = reader.next[series * recording.rowCount + row];
+    reader.next = reader.end;
+}
+
 /// So that no index into a recording needs checking later.
 bool isConsistent(const Recording& recording) {
     if (recording.stride < Sample::words + recording.columns.size() || recording.rows.size() % recording.stride != 0)
@@ -161,16 +177,33 @@ bool isConsistent(const Recording& recording) {
                 return false;
     }
     return stride == recording.stride && recording.columnPlaces.size() == recording.columns.size() &&
-           recording.checkpoint.size() == checkpointWords && recording.firstReplayed < recording.rowCount();
+           recording.checkpoint.size() == checkpointWords && recording.firstReplayed < recording.rows.size() / stride;
 }
 
 } // namespace
 
-Words pack(const Recording& recording) {
+std::size_t Recording::seriesCount() const {
+    Word count = 0;
+    for (const Word series : seriesOfWord)
+        count = std::max(count, series == notKept ? 0 : std::min<Word>(series, longestImage) + 1);
+    return count;
+}
+
+Words packHead(const Recording& recording) {
     Writer writer{{magic, Recording::newestVersion}};
     writer.transfer(recording);
-    writer.transfer(checksum(writer.words.data(), writer.words.size()));
     return std::move(writer.words);
+}
+
+Word checksum(const void* words, std::size_t count, Word version) {
+    Word sum = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+        Word word;
+        std::memcpy(&word, static_cast<const char*>(words) + index * sizeof word, sizeof word);
+        // A round double has only high bits, and a run of them would overflow to nothing.
+        sum += (Word{2} * index + 1) * (version < 3 ? word : word ^ (word >> 32));
+    }
+    return sum;
 }
 
 std::size_t packedSize(const Change& change) {
@@ -185,13 +218,16 @@ Recording unpack(const Words& image) {
     if (image[1] == 0 || image[1] > Recording::newestVersion)
         throw Error("its format has version " + std::to_string(image[1]) + ", and this rtloop reads versions 1 to " +
                     std::to_string(Recording::newestVersion));
-    if (image.back() != checksum(image.data(), image.size() - 1))
+    if (image.back() != checksum(image.data(), image.size() - 1, image[1]))
         refuseDamaged();
     Recording recording;
     Reader reader{image.data() + 2, &image.back(), recording.version = image[1]};
     reader.transfer(recording);
+    if (recording.version >= 3)
+        readSeries(reader, recording);
     if (reader.next != reader.end || !isConsistent(recording))
         refuseDamaged();
+    recording.rowCount = recording.rows.size() / recording.stride;
     // Version 1 told a capture from the law's blocks only by its type.
     for (NodeShape& node : recording.nodes)
         node.kind = recording.version < 2 && node.type == "capture" ? NodeShape::onlooker : node.kind;

@@ -37,6 +37,8 @@ struct Sample {
     /// ClearFault had put the blocks' state back.
     static constexpr Word afresh = 4;
     static constexpr std::size_t words = 9;
+    /// All but `faults`.
+    static constexpr std::size_t keptWords = 8;
 
     static Sample of(const Word* row) noexcept {
         Sample sample;
@@ -53,7 +55,7 @@ struct Sample {
     Nanos start;
     Nanos end;
     Word flags;
-    /// How many faults there had been. It may be one too few at the moment of a ClearFault.
+    /// How many faults there had been. It may be one too few at the moment of a ClearFault. An image leaves it out.
     Word faults;
 };
 static_assert(sizeof(Sample) == Sample::words * sizeof(Word));
@@ -115,10 +117,11 @@ struct NodeShape {
 };
 
 struct Recording {
-    static constexpr Word newestVersion = 2;
+    static constexpr Word newestVersion = 3;
+    static constexpr Word notKept = ~Word{0};
 
     std::size_t markWords() const { return version < 2 ? 0 : wordsFor(inputPlaces.size()); }
-    std::size_t rowCount() const { return rows.size() / stride; }
+    std::size_t seriesCount() const;
     const Word* row(std::size_t index) const { return rows.data() + index * stride; }
 
     Word version = newestVersion;
@@ -135,6 +138,11 @@ struct Recording {
     /// The rows before this one only lead from the checkpoint to the capture.
     Word firstShown = 0;
     Word triggerRow = 0;
+    /// An image holds each word of the rows as a series over time, and words that are always equal share one. This is
+    /// the series of each word of a row, or notKept.
+    Words seriesOfWord;
+    Word rowCount = 0;
+    /// Only unpack() fills these in.
     Words rows;
     std::vector<Change> changes;
     /// Empty if it can be replayed.
@@ -149,7 +157,9 @@ struct Recording {
     Words engineRegions;
 };
 
-Words pack(const Recording& recording);
+/// An image is this head, then the series one after the other, and then the checksum of both.
+Words packHead(const Recording& recording);
+Word checksum(const void* words, std::size_t count, Word version = Recording::newestVersion);
 /// The words that a change adds to an image.
 std::size_t packedSize(const Change& change);
 

@@ -250,7 +250,7 @@ void ReplayPlayer::play() noexcept {
     program_.finish(cycle);
 
     compare(row);
-    progress_.done = recording_.firstReplayed + ++progress_.played == recording_.rowCount();
+    progress_.done = recording_.firstReplayed + ++progress_.played == recording_.rowCount;
 }
 
 void ReplayPlayer::feedInputs(const Word* row) noexcept {

@@ -30,8 +30,8 @@ template <typename Record>
 void load(Record& record, const Reading& reading) {
     if constexpr (std::is_same_v<Record, waveformRecord>) {
         if (record.ftvl == menuFtypeDOUBLE) {
-            record.nord = std::min<std::size_t>(reading.value.array().size(), record.nelm);
-            std::copy_n(reading.value.array().data(), record.nord, static_cast<double*>(record.bptr));
+            record.nord = std::min<std::size_t>(reading.elementCount(), record.nelm);
+            std::copy_n(reading.elements(), record.nord, static_cast<double*>(record.bptr));
         } else {
             record.nord = std::min<std::size_t>(reading.value.text.size() + 1, record.nelm);
             std::copy_n(reading.value.text.c_str(), record.nord, static_cast<char*>(record.bptr));

@@ -27,7 +27,11 @@ struct PvRig : Rig {
         }
     }
     void press(const std::string& name, double value = 1) { table.find(name)->write(Value::of(value)); }
-    Value pv(const std::string& name) { return table.find(name)->read().value; }
+    Value pv(const std::string& name) {
+        const Reading reading = table.find(name)->read();
+        return reading.slice.data ? Value::of(Numbers(reading.elements(), reading.elements() + reading.elementCount()))
+                                  : reading.value;
+    }
     std::int64_t count(const std::string& name) { return table.find(name)->read().count; }
     void failAndClear(const char* cause) {
         loop.gate().trip(cause);

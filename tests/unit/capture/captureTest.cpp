@@ -74,6 +74,59 @@ void postMortemsWaitToBeRead() {
     rig.shows({32, 33, 34, 35, 36}, "Trigger");
 }
 
+void aPostMortemHasTheTimeBeforeTheFault() {
+    for (const auto& [pre, wanted] : {std::pair{0, Numbers{8, 9, 10, 11, 12}}, {4, Numbers{6, 7, 8, 9, 10}}}) {
+        RampRig rig("");
+        rig.write("cap.pre", pre);
+        rig.ramp(9);
+        rig.failAndClear("trip");
+        rig.shows(wanted, "fault: trip");
+    }
+}
+
+void aPostMortemCostsNoCaptureUncounted() {
+    RampRig rig("mode=rising level=10 arm=1 rearm=1");
+    rig.ramp(12);
+    rig.shows({8, 9, 10, 11, 12}, "rose");
+    rig.failAndClear("trip");
+    rig.shows({11, 12, 13, 14, 15}, "fault: trip");
+    testOk1(rig.pv("cap:Dropped").number == 0);
+    rig.press("cap:Release");
+    rig.shows({8, 9, 10, 11, 12}, "rose");
+    testOk1(rig.pv("cap:Number").number == 1);
+
+    rig.failAndClear("again");
+    for (const double dropped : {1, 2}) {
+        rig.press("cap:Trigger");
+        rig.ramp(3);
+        rig.shows({17, 18, 19, 20, 21}, "fault: again");
+        testOk1(rig.pv("cap:Dropped").number == dropped);
+    }
+    rig.press("cap:Release");
+    rig.shows({26, 27, 28, 29, 30}, "Trigger");
+
+    testDiag("one that has been saved is not shown again");
+    rig.press("cap:Saved", rig.pv("cap:Number").number);
+    rig.failAndClear("last");
+    rig.shows({29, 30, 31, 32, 33}, "fault: last");
+    rig.press("cap:Release");
+    rig.shows({29, 30, 31, 32, 33}, "fault: last");
+}
+
+void noMoreAreHeldThanTheStatedMemoryHasRoomFor() {
+    RampRig rig("keep=2");
+    rig.ramp(9);
+    rig.failAndClear("first");
+    rig.failAndClear("second");
+    rig.press("cap:Trigger");
+    rig.ramp(3);
+    rig.shows({8, 9, 10, 11, 12}, "fault: first");
+    rig.press("cap:Release"); // the records hold it until the update in which the third comes
+    rig.failAndClear("third");
+    rig.shows({14, 15, 16, 17, 18}, "fault: second");
+    testOk1(rig.pv("cap:Unread").number == 2 && rig.pv("cap:Dropped").number == 1);
+}
+
 void stallLeavesAPostMortem() {
     RampRig rig("");
     rig.ramp(20);
@@ -113,6 +166,7 @@ void badCapturesAreRefused() {
 
 MAIN(captureTest) {
     using namespace rtloop::test;
-    return runAll({triggers, postMortemsWaitToBeRead, stallLeavesAPostMortem, slowPublisherLosesCountedSamples,
-                   badCapturesAreRefused});
+    return runAll({triggers, postMortemsWaitToBeRead, aPostMortemHasTheTimeBeforeTheFault,
+                   aPostMortemCostsNoCaptureUncounted, noMoreAreHeldThanTheStatedMemoryHasRoomFor,
+                   stallLeavesAPostMortem, slowPublisherLosesCountedSamples, badCapturesAreRefused});
 }

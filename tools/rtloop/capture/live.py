@@ -2,17 +2,14 @@
 
 import contextlib
 import math
-import queue
 import time
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
 from epics import ca
 
 from rtloop.blockpvs import BlockPvs
 from rtloop.capture import image
-from rtloop.capture.model import Capture, joined
+from rtloop.capture.model import Capture
 from rtloop.errors import UserError
 from rtloop.waiting import wait_until
 
@@ -52,41 +49,3 @@ def post_mortems(pvs: BlockPvs) -> Iterator[Capture]:
             last = capture.description
             yield capture
         time.sleep(0.1)
-
-
-def stream(pvs: BlockPvs, seconds: float) -> Capture:
-    """An interrupt, or an end of the cycles, keeps what has arrived."""
-    updates: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    channel = pvs.loop.channel(pvs.name("Stream"))
-    was_streaming = pvs.get("streaming_RBV")
-    if not was_streaming:
-        pvs.refuse_hold()
-    left_over = np.asarray(pvs.get("Stream")).tobytes()
-    subscription = ca.create_subscription(channel, callback=lambda value, **_: updates.put(value))
-    pieces: list[Capture] = []
-    try:
-        if not was_streaming:
-            pvs.put("streaming", 1)
-        while not pieces or _span(pieces) < seconds:
-            update = updates.get(timeout=pvs.loop.timeout)
-            if update is not None and np.asarray(update).tobytes() not in (b"", left_over):
-                pieces.append(image.from_waveform(update))
-    except queue.Empty:
-        if not pieces:
-            raise UserError(f"no samples came within {pvs.loop.timeout:g} s: is the loop cycling?") from None
-        pieces[0].description.cause = "stream, cut short: the samples stopped coming"
-    except KeyboardInterrupt:
-        if not pieces:
-            raise
-        pieces[0].description.cause = "stream, cut short by an interrupt"
-    finally:
-        ca.clear_subscription(subscription[2])
-        if not was_streaming:
-            with contextlib.suppress(UserError):
-                pvs.put("streaming", 0)
-    return joined(pieces)
-
-
-def _span(pieces: list[Capture]) -> float:
-    first, last = pieces[0], pieces[-1]
-    return float((last.description.origin_ns - first.description.origin_ns) / 1e9 + last.cycles["time"][-1])

@@ -1,10 +1,19 @@
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rtloop.documents import validate
+
+FORMAT = "rtloop-capture"
+BLOCK = 4096
+CUT_SHORT = "stream, cut short"
+# The cause in a stream's file until its end has been written
+UNFINISHED = f"{CUT_SHORT} or still running: `rtloop capture --from` reads what has arrived"
 # What every sample has before its signals
 CYCLE_COLUMNS: dict[str, type] = {
     "sample": np.int64,
@@ -51,15 +60,33 @@ class Capture:
     @property
     def lost(self) -> int:
         """Cycles that ran between the first sample and the last, and are not here."""
-        return int(np.sum(np.diff(self.cycles["sample"]) - 1))
+        samples = self.cycles["sample"]
+        return int(samples[-1] - samples[0]) + 1 - len(self) if len(self) else 0
+
+    def contents(self) -> tuple[str, list[bytes], bytes]:
+        """For comparing. All NaNs are alike, as they are in a CSV."""
+        columns = [np.where(np.isnan(each), np.nan, each).tobytes() for each in (self.cycles | self.signals).values()]
+        return repr(self.description), columns, self.image
+
+    def blocks(self) -> Iterator[dict[str, NDArray[Any]]]:
+        """All columns, BLOCK samples at a time."""
+        for first in range(0, len(self), BLOCK):
+            yield {name: values[first : first + BLOCK] for name, values in (self.cycles | self.signals).items()}
 
 
-def joined(pieces: list[Capture]) -> Capture:
-    """The pieces of a stream, with time counted from the first."""
-    first = pieces[0]
-    cycles = {name: np.concatenate([piece.cycles[name] for piece in pieces]) for name in CYCLE_COLUMNS}
-    cycles["time"] = np.concatenate(
-        [piece.cycles["time"] + (piece.description.origin_ns - first.description.origin_ns) / 1e9 for piece in pieces]
-    )
-    signals = {name: np.concatenate([piece.signals[name] for piece in pieces]) for name in first.signals}
-    return Capture(first.description, cycles, signals)
+def header(description: Description, version: int) -> dict[str, Any]:
+    """The fields, as a file has them."""
+    return {"format": FORMAT, "version": version, **asdict(description)}
+
+
+def from_file(fields: dict[str, Any], columns: dict[str, Any], image: bytes, path: Path) -> Capture:
+    """Checks what a file holds. Raises ValueError or KeyError."""
+    description = validate(Description, fields, f"cannot read {path} as a capture")
+    if not all(type(each.get("tick")) is int and {"name", "value"} <= each.keys() for each in description.changes):
+        raise ValueError("each of the changes needs a tick, a name and a value")
+    for name, kind in CYCLE_COLUMNS.items():
+        values = columns[name]
+        if kind is np.int64 and not (np.all(abs(values) < 2.0**63) and np.all(values == np.floor(values))):
+            raise ValueError(f"the column {name} holds something other than whole numbers")
+    cycles = {name: columns[name].astype(kind) for name, kind in CYCLE_COLUMNS.items()}
+    return Capture(description, cycles, {name: columns[name] for name in description.units}, image)

@@ -55,7 +55,16 @@ def draw(capture: Capture, path: Path, force: bool = False) -> None:
             marks.append(panel.fill_between(time, 0, 1, disabled, color="0.9", transform=height, label="disabled"))
         if change_times:
             marks.append(
-                panel.vlines(change_times, 0, 1, "tab:green", "dotted", "parameter change", transform=height, zorder=1)
+                panel.vlines(
+                    change_times,
+                    0,
+                    1,
+                    colors="tab:green",
+                    linestyles="dotted",
+                    label="parameter change",
+                    transform=height,
+                    zorder=1,
+                )
             )
     if marks:
         figure.legend(handles=marks, loc="outside lower right", ncols=3, frameon=False)

@@ -16,11 +16,22 @@ namespace rtloop {
 
 enum class Severity { None, Minor, Major, Invalid };
 
+/// Doubles within a larger allocation, which they keep alive.
+struct ArraySlice {
+    std::shared_ptr<const double> data;
+    std::size_t size = 0;
+};
+
 struct Reading {
+    /// The value of an Array, however it was set.
+    const double* elements() const { return slice.data ? slice.data.get() : value.array().data(); }
+    std::size_t elementCount() const { return slice.data ? slice.size : value.array().size(); }
+
     Value value;
     /// The value of an Int64, which a double would round.
     std::int64_t count = 0;
     Severity severity = Severity::Invalid;
+    ArraySlice slice{};
 };
 
 class PvTable;
@@ -51,6 +62,8 @@ public:
     void setArray(std::vector<double> array, Severity severity = Severity::None) {
         set(Value::of(std::move(array)), severity);
     }
+    /// For an array that is too large to copy. Its elements must not change.
+    void setSlice(ArraySlice slice) { store({{}, 0, Severity::None, std::move(slice)}); }
 
     Reading read() const;
     /// Returns why the write was refused, or an empty string.

@@ -1,0 +1,87 @@
+"""A capture as CSV. docs/reference/capture-files.md describes it."""
+
+import base64
+import json
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rtloop.capture.model import CYCLE_COLUMNS, FORMAT, UNFINISHED, Capture, Description, from_file, header
+from rtloop.errors import UserError
+from rtloop.textfiles import check_format, read_text
+
+VERSION = 1
+
+
+def _without_formulas(value: Any) -> str:
+    """As JSON. A spreadsheet splits a comment into cells too, so what could begin a formula there is escaped."""
+
+    def escape(text: re.Match[str]) -> str:
+        return re.sub(r'((?:^|[,;])[ \\"]*)([-=+@])', lambda start: f"{start[1]}\\u{ord(start[2]):04x}", text[0])
+
+    return re.sub(r'"(?:[^"\\]|\\.)*"', escape, json.dumps(value))
+
+
+def field_line(name: str, value: Any) -> str:
+    return f"# {name}: {_without_formulas(value)}"
+
+
+def heading(description: Description) -> bytes:
+    for name in description.units:
+        if not re.fullmatch(r"[A-Za-z][\w.:]*", name, re.ASCII):
+            raise UserError(f"{name!r} is not a signal's name, and cannot head a column")
+    lines = [field_line(*each) for each in header(description, VERSION).items()]
+    return "\n".join([*lines, ",".join([*CYCLE_COLUMNS, *description.units]), ""]).encode()
+
+
+def pack_rows(block: dict[str, Any]) -> bytes:
+    # repr gives the shortest text that reads back as the same double.
+    rows = zip(*(values.tolist() for values in block.values()), strict=True)
+    return "".join(",".join(map(repr, row)) + "\n" for row in rows).encode()
+
+
+def write(capture: Capture, path: Path) -> None:
+    with path.open("wb") as file:
+        file.write(heading(capture.description))
+        file.writelines(map(pack_rows, capture.blocks()))
+        file.writelines(b"# replay: " + line for line in base64.encodebytes(capture.image).splitlines(keepends=True))
+
+
+def read(path: Path) -> Capture:
+    fields: dict[str, Any] = {}
+    replay: list[str] = []
+    names: list[str] = []
+    rows: list[list[float]] = []
+    lines = read_text(path, 4096).split("\n")
+    for number, line in enumerate(map(str.strip, lines), 1):
+        # A kill can come within a line, and so within a number.
+        if number == len(lines) and fields.get("cause") == UNFINISHED:
+            break
+        key, colon, value = line.removeprefix("#").strip().partition(": ")
+        try:
+            if line.startswith("#") and key == "replay":
+                replay.append(value)
+            elif line.startswith("#") and colon and key in ("format", "version", *Description.__annotations__):
+                fields[key] = json.loads(value)
+            elif not line or line.startswith("#"):
+                continue
+            elif not names:
+                check_format(fields, path, FORMAT, VERSION)
+                names = [*CYCLE_COLUMNS, *fields["units"]]
+                if [name.strip() for name in line.split(",")] != names:
+                    raise ValueError(f"expected the columns {textwrap.shorten(', '.join(names), 100)}")
+            else:
+                rows.append([float(cell) for cell in line.split(",")])
+                if len(rows[-1]) != len(names):
+                    raise ValueError(f"it has {len(rows[-1])} values for {len(names)} columns")
+        except ValueError as error:
+            raise UserError(f"{path}, line {number}: {error}") from None
+    check_format(fields, path, FORMAT, VERSION)
+    columns = dict(zip(names, np.array(rows).reshape(len(rows), len(names)).T, strict=True))
+    capture = from_file(fields, columns, base64.b64decode("".join(replay)), path)
+    if not capture.description.why_no_replay and not capture.image:
+        capture.description.why_no_replay = f"the replay lines at the end of {path} have been removed"
+    return capture

@@ -1,0 +1,111 @@
+"""Receives every sample of a running loop."""
+
+import contextlib
+import queue
+import signal
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import numpy as np
+from epics import ca
+
+from rtloop.blockpvs import BlockPvs
+from rtloop.capture import image
+from rtloop.capture.model import UNFINISHED, Capture, Description
+from rtloop.errors import UserError
+
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+MOST_WAITING_BYTES = 64 << 20
+POLL_SECONDS = 0.05
+
+
+class Stream:
+    """While it is open, a signal ends the stream and not the process, so that the files can be finished."""
+
+    def __init__(self, pvs: BlockPvs) -> None:
+        self.pvs = pvs
+        self.channel = pvs.loop.channel(pvs.name("Stream"))
+        self.updates: queue.Queue[Any] = queue.Queue(max(4, MOST_WAITING_BYTES // (8 * ca.element_count(self.channel))))
+        self.description: Description | None = None
+        self.samples = self.lost = 0
+        self.last_sample = -1
+        self.caught: signal.Signals | None = None
+        self.why_cut_short = ""
+
+    @contextlib.contextmanager
+    def holding_signals(self) -> Iterator[None]:
+        def catch(number: int, _frame: object) -> None:
+            self.caught = signal.Signals(number)
+
+        with contextlib.ExitStack() as undo:
+            for number in ENDING_SIGNALS:
+                # As under nohup
+                if signal.getsignal(number) != signal.SIG_IGN:
+                    undo.callback(signal.signal, number, signal.signal(number, catch))
+            yield
+
+    @contextlib.contextmanager
+    def _subscribed(self) -> Iterator[None]:
+        def receive(value: Any, **_: object) -> None:
+            # The gap in the samples' numbers counts what finds no room.
+            with contextlib.suppress(queue.Full):
+                if value is not None and np.size(value) > 1 and not np.array_equal(value.view("<u8"), left_over):
+                    self.updates.put_nowait(value)
+
+        was_streaming = self.pvs.get("streaming_RBV")
+        if not was_streaming:
+            self.pvs.refuse_hold()
+        left_over = np.asarray(self.pvs.get("Stream"), "<f8").view("<u8")
+        subscription = ca.create_subscription(self.channel, callback=receive)
+        try:
+            if not was_streaming:
+                self.pvs.put("streaming", 1)
+            yield
+        finally:
+            ca.clear_subscription(subscription[2])
+            if not was_streaming and ca.isConnected(self.channel):
+                with contextlib.suppress(UserError):
+                    self.pvs.put("streaming", 0)
+
+    def _updates(self) -> Iterator[Any]:
+        # Polls are counted, and not time, which goes on while the process is stopped.
+        idle = 0
+        with self._subscribed():
+            while not self.why_cut_short:
+                if self.caught:
+                    self.why_cut_short = f"by {self.caught.name}"
+                elif not ca.isConnected(self.channel):
+                    self.why_cut_short = "by the loss of the IOC"
+                elif idle * POLL_SECONDS > self.pvs.loop.timeout:
+                    self.why_cut_short = "when the samples stopped coming"
+                else:
+                    try:
+                        yield self.updates.get(timeout=POLL_SECONDS)
+                        idle = 0
+                    except queue.Empty:
+                        idle += 1
+        while not self.updates.empty():
+            yield self.updates.get()
+
+    def pieces(self, seconds: float) -> Generator[Capture]:
+        """With time counted from the first. Once `why_cut_short` is set, only those that have arrived follow."""
+        for update in self._updates():
+            piece = image.from_waveform(update)
+            samples, origin_ns = piece.cycles["sample"], piece.description.origin_ns
+            # The server sends its newest piece again for each one that a slow client has missed.
+            if samples[-1] == self.last_sample:
+                continue
+            if self.description is None:
+                self.description, self.last_sample = piece.description, int(samples[0]) - 1
+                self.description.cause = UNFINISHED
+            elif samples[0] <= self.last_sample or piece.description.units != self.description.units:
+                self.why_cut_short = "by a restart of the IOC"
+                return
+            piece.description = self.description
+            piece.cycles["time"] += (origin_ns - self.description.origin_ns) / 1e9
+            self.samples += len(piece)
+            self.lost += int(samples[-1]) - self.last_sample - len(piece)
+            self.last_sample = int(samples[-1])
+            yield piece
+            if piece.cycles["time"][-1] >= seconds and not self.why_cut_short:
+                return
