@@ -59,6 +59,9 @@ void ArrayFile::read(Options& options, const std::string& option, const std::str
     const Options::Given* const path = takeForAFile(options, option);
     const Options::Given* const columns = takeForAFile(options, prefix + "columns");
     const Options::Given* const firstRow = takeForAFile(options, prefix + "firstRow");
+    TableOptions choice{columns ? Options::parse(*columns, textOfAnOption()).text : "", {}, prefix};
+    if (firstRow)
+        choice.firstRow = Options::parse(*firstRow, firstRowChoice()).choice<TableOptions::FirstRow>();
     if (!path) {
         if (const Options::Given* const stray = columns ? columns : firstRow)
             throw Error(stray->name + "=" + stray->text + " needs " + option + "=");
@@ -67,9 +70,6 @@ void ArrayFile::read(Options& options, const std::string& option, const std::str
     const std::string file = Options::parse(*path, textOfAnOption()).text;
     context_ = option + "=" + file;
     prefix_ = prefix;
-    TableOptions choice{columns ? Options::parse(*columns, textOfAnOption()).text : "", {}, prefix};
-    if (firstRow)
-        choice.firstRow = Options::parse(*firstRow, firstRowChoice()).choice<TableOptions::FirstRow>();
 
     // Numbers and a file replace each other as two values of one option do.
     const std::size_t command = path->command;
