@@ -45,7 +45,7 @@ fetch_micromamba() {
     rm -rf "$work"
 }
 
-# Tests only read these packages' files, and skip without them, so a host that cannot reach PyPI carries on.
+# Tests skip without these packages, so a host that cannot reach PyPI carries on.
 add_pip_packages() {
     local list=$here/$name.pip target=$prefix-pip
     [ -f "$list" ] && ! cmp -s "$list" "$target/.complete" || return 0

@@ -1,0 +1,52 @@
+"""Convert a MATLAB, Excel, HDF5 or SDDS file to a table that the IOC reads.
+
+Where FILE holds several tables, it lists them, and you choose. A cell that is not a finite real number is refused.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rtloop.options import FILE, TEXT, Parsed, choice, json_option
+from rtloop.saving import check_destination, check_distinct, force_option, holding, replace_file
+from rtloop.terminal import print_json, printable, some_of
+
+
+@click.command(help=__doc__)
+@click.argument("file", type=FILE)
+@click.option("-o", "--output", type=FILE, required=True, help="Text as .csv, .txt or .dat, or .npy, without names.")
+@click.option("--variable", type=TEXT, multiple=True, help="Or a dataset or array. Several vectors become columns.")
+@click.option("--sheet", type=TEXT, help="Of a workbook.")
+@click.option("--range", type=Parsed("CELLS", str), help="Of the sheet, such as B3:F20.")
+@click.option("--first-row", type=choice(["names", "numbers"]), help="What the sheet or the range starts with.")
+@click.option("--page", type=Parsed("PAGE", str), help="Of an SDDS file, from 1.")
+@click.option("--columns", type=Parsed("LIST", str), help="By name, or by number from 1, such as x,y or 2,4-6.")
+@click.option("--transpose", is_flag=True, help="Turn the chosen columns into rows.")
+@force_option
+@json_option
+def command(*, file: Path, output: Path, transpose: bool, force: bool, as_json: bool, **chosen: Any) -> int:
+    from rtloop.foreign import convert
+
+    # Whether the table is the same as one that is there shows only later.
+    check_destination(output, (".csv", ".txt", ".dat", ".npy"), force=True)
+    check_distinct([output], [file], force=force)
+    source, table = convert.read(file, convert.Choice(**chosen))
+    is_npy = output.suffix.lower() == ".npy"
+    if table.names and (transpose or is_npy):
+        table.left_out.append(f"the columns' names, {some_of(table.names, 3)}")
+        table.names = None
+    if transpose:
+        table.cells = table.cells.T
+    contents = convert.as_npy(table) if is_npy else convert.as_text(table, f"{source} in {file.name}")
+    replace_file(output, contents, force=force, own=holding(contents))
+
+    rows, columns = table.cells.shape
+    if as_json:
+        shape = {"rows": rows, "columns": columns, "names": table.names}
+        print_json("import", output=str(output), source=source, **shape, left_out=table.left_out)
+    else:
+        names = f" ({some_of(table.names)})" if table.names else ""
+        lines = [f"Wrote {source} to {output}. Rows: {rows}. Columns: {columns}{names}."]
+        print(*map(printable, lines + [f"Left out: {what}." for what in table.left_out]), sep="\n")
+    return 0

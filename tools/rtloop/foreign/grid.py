@@ -1,0 +1,159 @@
+"""The cells that a file holds, and which of them make the table. Each chosen cell is a number, or is refused."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtloop.errors import UserError, guess
+from rtloop.terminal import some_of
+
+MOST_CELLS = 1 << 21
+NUMERAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_ALMOST_A_NUMBER = re.compile(r"\W*+(\d.*|nan|inf|infinity|na|n/a|null|none|tbd|)\W*", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass
+class Unusable:
+    """Stands for a cell that is neither a number nor text."""
+
+    why: str
+
+
+def _counted(row: int, column: int) -> str:
+    return f"row {row + 1}, column {column + 1}"
+
+
+@dataclass
+class Grid:
+    cells: NDArray[Any]
+    names: list[str] | None = None
+    # Names a cell for a message, from its row and column
+    place: Callable[[int, int], str] = _counted
+    # What the table lacks of the file, for the user to see
+    left_out: list[str] = field(default_factory=list)
+
+
+# What a file offers, by name. Nothing is read until it is chosen.
+Variables = dict[str, Callable[[], Grid]]
+
+
+def check_size(shape: Sequence[int]) -> None:
+    if max(math.prod(map(int, shape)), *shape, 0) > MOST_CELLS:
+        raise UserError(f"it has {' by '.join(map(str, shape))} cells. Accepted: up to {MOST_CELLS:,}")
+
+
+def unusable(what: str) -> Callable[[], Grid]:
+    def refuse() -> Grid:
+        raise UserError(f"it is {what}: save its numbers as a plain matrix")
+
+    return refuse
+
+
+def of_array(array: NDArray[Any]) -> Grid:
+    """A vector is a column."""
+    check_size(array.shape)
+    plain = array.squeeze() if array.ndim > 2 else array
+    if plain.ndim > 2:
+        raise UserError(f"it has the shape {array.shape}. Accepted: up to 2 dimensions")
+    if plain.dtype.names:
+        return of_columns(plain.dtype.names, [plain[name] for name in plain.dtype.names])
+    return Grid(plain if plain.ndim == 2 else plain.reshape(-1, 1))
+
+
+def of_columns(names: Sequence[str], vectors: Sequence[NDArray[Any]]) -> Grid:
+    check_size(shape := (vectors[0].size, len(names)))
+    cells = np.empty(shape, object)
+    for column, (name, vector) in enumerate(zip(names, vectors, strict=True)):
+        if vector.squeeze().ndim > 1:
+            raise UserError(f'"{name}" has the shape {vector.shape}. Only vectors can be columns of one table')
+        if vector.size != len(cells):
+            raise UserError(f'"{name}" has {vector.size} values, and "{names[0]}" has {len(cells)}')
+        cells[:, column] = list(vector.ravel())
+    return Grid(cells, list(names))
+
+
+def pick(wanted: str | None, known: Collection[str], kind: str) -> str:
+    """The one that was asked for with the option --`kind`, or the only one."""
+    if not known:
+        raise UserError("it holds no numbers")
+    if wanted is None and len(known) == 1:
+        return next(iter(known))
+    if wanted is None or wanted not in known:
+        problem = f"it has {len(known)} {kind}s." if wanted is None else f'it has no {kind} "{wanted}".'
+        near = guess(wanted, known) if wanted else ""
+        raise UserError(f"{problem}{near} Give --{kind} one of: {some_of(list(known), 200)}")
+    return wanted
+
+
+def is_word(cell: object) -> bool:
+    """Text that is a name, and not a spoilt or missing number."""
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+    return isinstance(text, str) and not _ALMOST_A_NUMBER.fullmatch(text)
+
+
+def _columns(grid: Grid, wanted: str) -> list[int]:
+    """From a list such as "x,2,4-6". As in the IOC, # marks a number where a name is one too."""
+    names, width, chosen = grid.names or [], grid.cells.shape[1], []
+    for item in [wanted] if wanted in names else map(str.strip, wanted.split(",")):
+        named = [column for column, name in enumerate(names) if name == item]
+        span = re.fullmatch(r"#?([0-9]{1,9})(?:-([0-9]{1,9}))?", item)
+        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
+        numbered = list(range(first - 1, last)) if 1 <= first <= last <= width else []
+        if len(named) > 1 or (named and numbered and named != numbered):
+            places = " or ".join(f"#{column + 1}" for column in named + numbered)
+            raise UserError(f'"{item}" could be several columns: give --columns {places}')
+        if not named and not numbered:
+            accepted = f"1 to {width}" + (f", or {some_of(list(filter(None, names)), 200)}" if names else "")
+            raise UserError(f'it has no column "{item}".{guess(item, names)} Accepted: {accepted}')
+        chosen += named or numbered
+        check_size((len(grid.cells), len(chosen)))
+    return chosen
+
+
+def _number(cell: Any) -> float:
+    cell = cell.item() if isinstance(cell, np.generic) and cell.dtype.kind in "biufc" else cell
+    if isinstance(cell, bytes | str):
+        text = (cell.decode(errors="replace") if isinstance(cell, bytes) else cell).strip()
+        if not NUMERAL.fullmatch(text):
+            raise ValueError(f'is the text "{text[:40]}"' if text else "is empty")
+        cell = float(text)
+    if not isinstance(cell, int | float | complex | np.inexact):
+        raise ValueError(cell.why if isinstance(cell, Unusable) else "is empty" if cell is None else "is no number")
+    if cell.imag:
+        raise ValueError(f"is complex, {cell}")
+    if not math.isfinite(number := float(cell.real)):
+        raise ValueError(f"is {number}")
+    if number != cell.real:
+        raise ValueError(f"is {cell!s}, which a double cannot hold exactly")
+    return number
+
+
+def numbers(grid: Grid, wanted: str | None) -> Grid:
+    """The columns that are wanted, or all but the rows' names, as doubles."""
+    if not grid.cells.size:
+        raise UserError("it holds no numbers")
+    height, width = grid.cells.shape
+    names, left_out = grid.names, list(grid.left_out)
+    columns = _columns(grid, wanted) if wanted else list(range(width))
+    if not wanted and width > 1:
+        first = grid.cells[:, 0].tolist()
+        # pandas numbers the rows, under an empty corner.
+        if all(map(is_word, first)) or (names and not names[0] and first == list(range(height))):
+            left_out.append(f"the rows' names, {some_of(list(map(str, first)), 3)}")
+            del columns[0]
+        if names and (unnamed := [column for column in columns if not names[column]]):
+            raise UserError(f"column {unnamed[0] + 1} has no name, and may not be data: choose with --columns")
+    values = np.empty((height, len(columns)))
+    for (row, index), cell in np.ndenumerate(grid.cells[:, columns]):
+        try:
+            values[row, index] = _number(cell)
+        except ValueError as error:
+            known = some_of(list(filter(None, names)), 30) if names else f"1 to {width}"
+            hint = f". --columns chooses among {known}" if width > 1 and not wanted else ""
+            raise UserError(f"{grid.place(row, columns[index])} {error}. Accepted: finite real numbers{hint}") from None
+    return Grid(values, names and [names[column] or f"column {column + 1}" for column in columns], left_out=left_out)
