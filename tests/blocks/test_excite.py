@@ -22,6 +22,7 @@ class OfflinePvs:
     def __init__(self, loop):
         self.offline, self.loop = loop, self
         self.meanwhile = lambda: None
+        self.random = np.random.default_rng(1)
 
     def name(self, suffix):
         return f"exc.{suffix}"
@@ -35,7 +36,7 @@ class OfflinePvs:
     def put(self, name, value=1):
         self.offline.write(self.name(name), value)
         if name == "renew":
-            self.offline.hold(0, 100, "exc.tone")
+            self.offline.hold(0, self.random.integers(80, 120), "exc.tone")
             self.meanwhile()
 
     def refuse_hold(self):
@@ -235,6 +236,11 @@ def test_noise_as_large_as_half_the_tone_neither_hides_a_clamp_nor_passes_for_on
 def test_hum_at_a_harmonic_is_no_distortion(sweeper):
     point = sweeper("ao0=exc.out disturbance=0.05 disturbanceFrequency=50Hz", PID, EXCITE).measure(25)
     assert point.trusted and 22 < point.frequency < 24
+
+
+@pytest.mark.parametrize("frequency", [33, 49, 50, 51, 73])
+def test_nor_is_hum_near_the_tone(sweeper, frequency):
+    assert not sweeper("ao0=exc.out disturbance=0.05 disturbanceFrequency=50Hz", PID, EXCITE).measure(frequency).spoilt
 
 
 @pytest.mark.parametrize("frequency", [RATE / 4, RATE / 3])

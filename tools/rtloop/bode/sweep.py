@@ -113,10 +113,9 @@ class Sweep:
     def measure(self, frequency: float, may_sidestep: bool = True) -> Point:
         full = self._measure(frequency, self.amplitude)
         has_harmonics, point = full.distorted, replace(full, distorted=False)
-        if not point.trusted:
-            return full
-        point = checked(point, lambda share: self._measure(frequency, share * self.amplitude), self.segments)
-        if has_harmonics and point.trusted and may_sidestep:
+        if point.trusted:
+            point = checked(point, lambda share: self._measure(frequency, share * self.amplitude), self.segments)
+        if has_harmonics and not point.spoilt and may_sidestep:
             return self.measure(SIDESTEP * frequency, may_sidestep=False)
         return replace(point, distorted=True) if has_harmonics else point
 
