@@ -183,6 +183,11 @@ def test_other_rows_that_begin_with_zero_are_data(driver, tmp_path, text):
     assert read(driver, tmp_path, text) == np.loadtxt(text.splitlines(), delimiter=",", comments="x", ndmin=2).tolist()
 
 
+@pytest.mark.parametrize("text", ["Filter taps, short\n1,2,1\n", " Filter taps\n1 2 1\n", "FIR1 v2\n1 2 1\n"])
+def test_a_title_does_not_make_a_row_number_of_the_first_tap(driver, tmp_path, text):
+    assert read(driver, tmp_path, text) == [[1, 2, 1]]
+
+
 def test_first_row_does_not_drop_the_row_below_numpys_heading(driver, tmp_path):
     with refused("line 2 may be data"):
         read(driver, tmp_path, "# a,b,c\n" + PLAIN, first_row="names")

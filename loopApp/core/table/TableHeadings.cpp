@@ -70,10 +70,9 @@ bool Headings::lacksCorner(const TableRow& line, TableRows below) const {
     if (hasRowNames_ || (model_[0].isQuoted && !model_[1].isQuoted && isWhole(model_[0].text)))
         return line[0].isQuoted || separator_ == ' ' || (line.cells.size() > 1 && separator_ == '\t');
     // Above rows that are numbered without quotes, it must be more than a title with that many words.
-    const auto isLabel = [](const Cell& cell) { return cell.isQuoted || isAsciiDigit(cell.text.back()); };
-    if (!allCells(line, isWord) ||
-        (line.cells.size() == 1 ? line[0].text != "V1"
-                                : separator_ == ' ' && line.text[0] != ' ' && !allCells(line, isLabel)))
+    const auto isLabel = [&](const Cell& cell) { return cell.isQuoted || differOnlyInTheirNumbers(cell, line[0]); };
+    const bool areLabels = allCells(line, isLabel);
+    if (!allCells(line, isWord) || (line.cells.size() == 1 ? line[0].text != "V1" : !areLabels && separator_ != '\t'))
         return false;
     std::size_t count = 0, start = 0;
     for (TableRow row; below.next(row, separator_, model_.cells.size()); ++count) {
@@ -81,14 +80,15 @@ bool Headings::lacksCorner(const TableRow& line, TableRows below) const {
         if (row[0].text != std::to_string(start + count))
             return false;
     }
-    return count > 0;
+    return count > (areLabels ? 0 : 1);
 }
 
 bool Headings::isTitleAboveNames(const TableRow& line, TableRows below, bool followsNames) const {
     // As -----, #NOTE! and "" are
     const bool isAMark = line.cells.size() == 1 && has("#-=\"", line.text[0]) &&
                          (line[0].kind() == CellKind::Missing || line[0].kind() == CellKind::Empty);
-    const bool beginsWithAWord = !followsNames && isWord(line[0]) && (!hasRowNames_ || isWord(line[1]));
+    const bool beginsWithAWord =
+        !followsNames && isWord(line[0]) && (!hasRowNames_ || line[1].kind() != CellKind::Number);
     TableRow next;
     return (isAMark || beginsWithAWord) && below.next(next, separator_, 0) && (isAMark || fits(next)) &&
            allCells(next, isWord) && isHeading(next, true);
