@@ -146,7 +146,7 @@ private:
         lockAgain(fits);
         reportWithoutWaiting(fits ? "mcoreutils: all memory is locked again"
                                   : "mcoreutils: clients have used up the room for locked memory. What is locked "
-                                    "stays so, and no more is locked until they leave");
+                                    "stays so, and no more is locked until the IOC has shrunk");
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): there will be another look
     }
 

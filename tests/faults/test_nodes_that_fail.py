@@ -97,6 +97,36 @@ def test_a_board_that_was_away_at_clear_fault_goes_safe_when_it_is_back(start, b
     board.expect_output(DRIVEN)
 
 
+@pytest.mark.parametrize(("output", "end"), [("ao0.ramp=25", SAFE), ("ao0.safe=hold", 0)])
+def test_a_board_that_lost_its_power_is_not_driven_back_to_where_it_was(start_ioc, board, output, end):
+    ioc = start_ioc(copying.script(board, output="readsBack=1", nodes=f"loopSet fb daq {output}"))
+    board.expect_output(DRIVEN)
+    board.refuses_writes = board.is_broken = 1
+    wait_until(lambda: board.opens > 1, "a try to reopen it")
+    board.output = board.largest_fall = board.largest_rise = 0
+    board.refuses_writes = board.is_broken = 0
+    ioc.wait_for_output("daq has reopened")
+    board.expect_output(end)
+    assert (ioc.label("State"), board.largest_rise, board.overlaps) == ("Fault", 0, 0)
+    assert board.largest_fall <= 25 * 0.0401
+
+
+@pytest.mark.parametrize("trouble", ["is_broken", "refuses_writes"])
+def test_a_board_that_was_away_at_the_start_goes_safe_when_it_is_back(start_ioc, board, trouble):
+    board.output = DRIVEN
+    setattr(board, trouble, 1)
+    ioc = start_ioc(copying.script(board, output="readsBack=1 ao0.ramp=5"))
+    ioc.wait_for_output("the outputs of daq stay as they are until it is back")
+    assert (ioc.label("State"), board.output) == ("Invalid", DRIVEN)
+    assert ioc.label("Guardian") == {"is_broken": "Absent", "refuses_writes": "Watching"}[trouble]
+    setattr(board, trouble, 0)
+    wait_until(lambda: board.output < DRIVEN, "the ramp to begin")
+    ioc.send("exit")
+    ioc.wait_for_exit()
+    assert (board.output, board.largest_rise, board.overlaps) == (SAFE, 0, 0)
+    assert board.largest_fall <= 5 * 0.0401
+
+
 def test_clear_fault_waits_for_a_try_that_is_under_way(start, board):
     ioc = start()
     board.is_broken = 1

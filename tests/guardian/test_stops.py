@@ -45,6 +45,18 @@ def test_it_resumes_in_fault_and_can_be_guarded_again(start_ioc, rack, how):
     assert rack.output[0] == SAFE
 
 
+def test_a_device_that_goes_away_in_mid_ramp_is_tried_for_as_long_as_the_stop_lasts(start_ioc, rack):
+    ioc = start_ioc(script(rack.node(options="ao0.ramp=4"), loop=BRIEF))
+    rack.expect_driven()
+    with stopped(ioc):
+        rack.expect(lambda value: value < DRIVEN)
+        rack.is_broken = 1
+        ioc.wait_for_output("It is tried until the IOC resumes")
+        rack.is_broken = 0
+        rack.expect(SAFE)
+    expect_a_fault_and_nothing_stale(ioc, rack)
+
+
 def test_it_goes_on_with_a_ramp_that_the_guardian_has_begun(start_ioc, rack):
     ioc = start_ioc(script(rack.node(options="ao0.ramp=4"), loop=BRIEF))
     rack.expect_driven()

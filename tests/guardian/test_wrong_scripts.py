@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.guardian import DRIVEN, SAFE, script
+from harness.guardian import DRIVEN, LONGEST_RAMP_STEP, SAFE, script
 
 MISSING_MATRIX = 'loopAddBlock fb m matrix "in=daq.ai file=missing.csv"'
 SAFE_LINE = f'loopSet("fb", "daq", "ao0.safe={SAFE}")'
@@ -68,6 +68,19 @@ def test_an_output_whose_safe_value_is_in_doubt_is_left_alone(start_wrong, rack,
     ioc = start_wrong(*lines, first="on error break")
     assert (rack.output[0], rack.opens) == (DRIVEN, 0)
     assert f"loop fb: WARNING: the outputs of daq stay as they are: {why}" in ioc.output
+
+
+@pytest.mark.parametrize("include", ["< {}", "iocshLoad('{}')"])
+def test_an_included_file_that_the_script_did_not_reach_counts(start_wrong, rack, tmp_path, include):
+    (tmp_path / "limits.cmd").write_text("loopSet fb daq 'ao0.safe=3 ao0.ramp=25'\n")
+    start_wrong(MISSING_MATRIX, include.format(tmp_path / "limits.cmd"), first="on error break")
+    assert rack.output[0] == 3 and rack.largest_step[0] <= 25 * LONGEST_RAMP_STEP
+
+
+@pytest.mark.parametrize("first", ["", "on error break"])
+def test_beside_a_file_that_is_lost_only_outputs_with_a_safe_value_of_their_own_move(start_wrong, rack, first):
+    start_wrong("loopSet fb daq ao1.safe=2", "< missing.cmd", first=first)
+    assert list(rack.output[:2]) == [DRIVEN, 2]
 
 
 def test_a_hold_that_the_script_did_not_reach_counts(start_wrong, rack):

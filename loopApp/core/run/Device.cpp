@@ -36,13 +36,26 @@ template <typename Retreat>
 void Device::writeTowardsSafe(double seconds, Retreat retreat) noexcept {
     isOnlyDriven_ = false;
     // A ramp waits while writes are refused, or the next one that is taken would be a step.
-    if (!wrote_.load(std::memory_order_relaxed))
-        seconds = 0;
+    const double step = wrote_.load(std::memory_order_relaxed) ? seconds : 0;
     bool arrived = true;
-    forEachOutput([&](Actuator& actuator) { arrived &= retreat(actuator, seconds); });
+    forEachOutput([&](Actuator& actuator) { arrived &= retreat(actuator, step); });
     const bool wrote = write();
+    if (wrote)
+        refusedFor_ = 0;
+    else
+        noteRefusal(seconds);
     wrote_.store(wrote, std::memory_order_relaxed);
     settled_.store(!wrote || arrived, std::memory_order_release);
+}
+
+/// After more than a glitch the device may have lost its power. A ramp or a hold would then drive it back to the last
+/// value, so it must be reopened first, and say where its outputs are.
+void Device::noteRefusal(double seconds) noexcept {
+    refusedFor_ += seconds;
+    bool needsLastValues = false;
+    forEachOutput([&](const Actuator& each) { needsLastValues |= each.ramp != 0 || std::isnan(each.safe); });
+    if (needsLastValues && refusedFor_ > toSeconds(longestWait))
+        conditions_.fetch_or(closed);
 }
 
 void Device::goSafe(double seconds) noexcept {
@@ -93,9 +106,20 @@ bool Device::takeFromNonRt() noexcept {
 }
 
 void Device::recoverFromNonRt() {
+    restore([this] { io_.recover(); });
+}
+
+void Device::reopenFromNonRt() {
+    restore([this] {
+        io_.close();
+        io_.open();
+    });
+}
+
+void Device::restore(const std::function<void()>& call) {
     // Not in mid-ramp, since a recovery that fails ends the writes.
     const auto refuseInMidRamp = [this] {
-        if (!settled())
+        if (!settled() && tookLastWrite())
             throw Error("its outputs are still on their ramps: try again when they are safe");
     };
     refuseInMidRamp();
@@ -110,7 +134,8 @@ void Device::recoverFromNonRt() {
         refuseInMidRamp();
         wrote_.store(false);
         conditions_.fetch_or(closed);
-        io_.recover();
+        refusedFor_ = 0;
+        call();
     } catch (...) {
         giveBackFromNonRt();
         throw;

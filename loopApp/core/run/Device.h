@@ -71,7 +71,7 @@ public:
     /// Whether no ramp is under way. The device may still have refused the values.
     bool settled() const noexcept { return settled_.load(std::memory_order_acquire); }
     bool works() const noexcept { return (conditions_.load() & failed) == 0; }
-    /// Its recovery is under way or has failed, so nothing is written to it.
+    /// Nothing is written to it until it has reopened.
     bool isClosed() const noexcept { return (conditions_.load() & closed) != 0; }
     bool tookLastWrite() const noexcept { return wrote_.load(); }
     bool isInUseByLoop() const noexcept { return tenure_.isInside(); }
@@ -97,6 +97,8 @@ public:
 
     /// Takes a failed device, has it recover, and gives it back. Throws Error if it does not recover.
     void recoverFromNonRt();
+    /// The same for a device that was never started.
+    void reopenFromNonRt();
 
 private:
     static constexpr unsigned failed = 1;
@@ -131,6 +133,8 @@ private:
 
     template <typename Retreat>
     void writeTowardsSafe(double seconds, Retreat retreat) noexcept;
+    void restore(const std::function<void()>& call);
+    [[gnu::cold, gnu::noinline]] void noteRefusal(double seconds) noexcept;
     [[gnu::cold, gnu::noinline]] bool beginDriving(double seconds) noexcept;
     [[gnu::cold, gnu::noinline]] void giveUp() noexcept;
     [[gnu::cold, gnu::noinline]] void invalidateInputs() noexcept;
@@ -146,6 +150,8 @@ private:
     /// Outputs that nothing is wired to.
     CycleVector<Actuator*> idle_;
     Declaration& declaration_;
+    /// Seconds since it last took a write towards the safe values.
+    double refusedFor_ = 0;
 };
 
 } // namespace rtloop

@@ -43,6 +43,7 @@ public:
     }
     bool isClosed() const { return closed_; }
     const std::vector<Device*>& openedDevices() const { return opening_.opened(); }
+    std::vector<Device*> devicesLeftUnsafe() const { return opening_.leftUnsafe(); }
 
     void startDevices();
     void closeDevices() noexcept;

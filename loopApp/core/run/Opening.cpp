@@ -5,6 +5,10 @@ namespace rtloop {
 void Opening::open(const std::string& loopName, const NodeEntry& entry, Device& device) {
     std::list<DeviceClaim> claim;
     claim.emplace_back(loopName, entry);
+    if (device.hasOutputs() && !entry.declaration.needsTheIoc) {
+        claims_.splice(claims_.end(), claim);
+        outlasting_.push_back(&device);
+    }
     try {
         device.io().open();
     } catch (const std::exception&) {
@@ -14,6 +18,14 @@ void Opening::open(const std::string& loopName, const NodeEntry& entry, Device& 
     device.goSafe(0);
     claims_.splice(claims_.end(), claim);
     opened_.push_back(&device);
+}
+
+std::vector<Device*> Opening::leftUnsafe() const {
+    std::vector<Device*> unsafe;
+    for (Device* device : outlasting_)
+        if (!device->tookLastWrite())
+            unsafe.push_back(device);
+    return unsafe;
 }
 
 void Opening::announceRamps(const RampNotice& notice) const {

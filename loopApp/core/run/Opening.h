@@ -20,10 +20,14 @@ public:
     void finishRamps();
 
     const std::vector<Device*>& opened() const { return opened_; }
+    /// Those with outputs that did not open, or have refused a write. They stay claimed.
+    std::vector<Device*> leftUnsafe() const;
 
 private:
     std::list<DeviceClaim> claims_;
     std::vector<Device*> opened_;
+    /// Those whose outputs outlast the IOC, open or not.
+    std::vector<Device*> outlasting_;
 };
 
 } // namespace rtloop

@@ -81,8 +81,9 @@ void Supervisor::clear() {
     pastCauses_.resize(std::min(pastCauses_.size(), mostPastCauses));
     gate_.clear();
     // A device that failed again meanwhile found the latch still set.
-    if (anyDeviceFailed())
-        gate_.trip("a device failed again as soon as it had recovered");
+    for (const Device& device : runner_.devices())
+        if (!device.works())
+            gate_.trip(device.io().name(), " failed again as soon as it had recovered");
 }
 
 /// If it returns false, recoverAndClear() must follow.
@@ -175,13 +176,12 @@ void Supervisor::retryClosedDevices(Nanos now, const std::function<void(const st
     auto& devices = runner_.devices();
     {
         const Lock lock(mutex_);
-        if (isReopening_ || isRetrying_ || std::none_of(devices.begin(), devices.end(), std::mem_fn(&Device::isClosed)))
-            retriedAt_ = noTime;
-        else if (retriedAt_ == noTime)
+        if (isReopening_ || isRetrying_)
             retriedAt_ = now;
-        if (retriedAt_ == noTime || now - retriedAt_ < retryPeriod)
+        if ((retriedAt_ != noTime && now - retriedAt_ < retryPeriod) ||
+            std::none_of(devices.begin(), devices.end(), std::mem_fn(&Device::isClosed)))
             return;
-        retriedAt_ = noTime;
+        retriedAt_ = now;
         isRetrying_ = true;
     }
     const auto retry = [this, &devices, reopened] {
@@ -190,9 +190,10 @@ void Supervisor::retryClosedDevices(Nanos now, const std::function<void(const st
                 if (!device.isClosed())
                     continue;
                 device.recoverFromNonRt();
-                reopened(device.io().name());
                 awaitOneWholePass();
-            } catch (...) { // NOLINT(bugprone-empty-catch): ClearFault has given the reason, and will again
+                if (device.tookLastWrite())
+                    reopened(device.io().name());
+            } catch (...) { // NOLINT(bugprone-empty-catch): ClearFault gives the reason
             }
         }
         isRetrying_ = false;

@@ -34,7 +34,7 @@ public:
     bool startClearingFault(std::function<void(const std::string& refusal)> done);
     /// True until `done` has returned.
     bool isRecovering() const { return recoveries_ != 0; }
-    /// Call it often. A device that ClearFault could not reopen is tried again once a second, so that it goes safe
+    /// Call it often. A device that is closed is tried once a second, so that it goes safe
     /// when it is back. The fault stays. Another thread gives `reopened` the device's name.
     void retryClosedDevices(Nanos now, const std::function<void(const std::string& device)>& reopened);
 

@@ -182,6 +182,13 @@ void Guardian::start() {
     }
 }
 
+void Guardian::noteInvalid() {
+    if (presence_.read().value.number != static_cast<double>(Presence::NotNeeded))
+        return;
+    why_.setText("the loop is invalid", Severity::Major);
+    presence_.set(static_cast<double>(Presence::Absent), Severity::Major);
+}
+
 void Guardian::launch(const GuardianBrief& brief) {
     if (getpid() == 1)
         throw Error("the IOC is the first process of a container, and all others end with it");

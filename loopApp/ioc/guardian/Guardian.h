@@ -19,6 +19,8 @@ public:
     void compile(Loop& loop);
     /// Once the devices are open. Returns when the process is ready, or has failed.
     void start();
+    /// A loop that is invalid before its guardian has started gets none.
+    void noteInvalid();
     /// Those of the opening.
     void noteRampsEnded() noexcept { noteOutputs(true); }
     /// After the outputs have been waited for. It stays until the process ends, for any that did not get safe.

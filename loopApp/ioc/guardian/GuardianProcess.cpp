@@ -183,7 +183,7 @@ private:
         for (const Charge* charge : driven)
             charge->ward.beginRescue();
         const auto isBusy = [](const Charge* charge) {
-            return !charge->ward.isFinished() && MonotonicClock::now() - charge->ward.progressAt() < longestCall;
+            return !charge->ward.isFinished() && MonotonicClock::now() - charge->ward.answeredAt() < longestCall;
         };
         while (std::any_of(driven.begin(), driven.end(), isBusy)) {
             for (const Charge* charge : driven)

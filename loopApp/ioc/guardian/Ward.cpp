@@ -67,6 +67,7 @@ void Ward::rescue() {
 std::string Ward::tryUntilSafe() {
     const Nanos began = MonotonicClock::now();
     Nanos heldAt = began;
+    bool isOverdue = false;
     for (Nanos pause = millisecond; !setting_.isHandedBack(); pause = std::min(pause * 5 / 4, longestWait)) {
         std::string problem;
         try {
@@ -81,13 +82,20 @@ std::string Ward::tryUntilSafe() {
         }
         entry_.io()->close();
         hasRefused_ = true;
-        const Nanos now = MonotonicClock::now();
+        const Nanos now = refusedAt_ = MonotonicClock::now();
         if (setting_.ioc.isLettingGo()) {
             heldAt = now;
             pause = millisecond;
         }
-        if (now - std::max<Nanos>(heldAt, progressAt_) > patienceWithRefusals)
-            return "could not be made safe: " + problem;
+        if (now - std::max<Nanos>(heldAt, progressAt_) > patienceWithRefusals) {
+            // A guardian that stayed after its IOC would keep the next one waiting.
+            if (setting_.ioc.hasEnded())
+                return "could not be made safe: " + problem;
+            if (!std::exchange(isOverdue, true))
+                setting_.log.say(name() + " could not be made safe: " + problem +
+                                 ". It is tried until the IOC resumes");
+            pause = 10 * longestWait;
+        }
         MonotonicClock::sleepUntil(now + pause);
     }
     return "is back with the IOC, which has resumed";

@@ -43,6 +43,8 @@ public:
     bool hasRefused() const { return hasRefused_; }
     /// The start of the rescue, or its last good write.
     Nanos progressAt() const { return progressAt_; }
+    /// The same, or its last refusal.
+    Nanos answeredAt() const { return std::max<Nanos>(progressAt_, refusedAt_); }
 
 private:
     enum class Phase { Closed, Working, Finished };
@@ -66,6 +68,7 @@ private:
     std::atomic<bool> hasRefused_{false};
     std::atomic<bool> wasMadeSafe_{false};
     std::atomic<Nanos> progressAt_{0};
+    std::atomic<Nanos> refusedAt_{0};
     epicsEvent mayClose_;
 };
 

@@ -52,6 +52,7 @@ void HostedLoop::invalidate(const std::string& reason) {
         return;
     whyInvalid_ = reason;
     pvs_.showInvalid(reason);
+    guardian_.noteInvalid();
     salvage(Salvage::Moment::AtAMistake);
 }
 
@@ -106,8 +107,11 @@ void HostedLoop::close() {
 }
 
 void HostedLoop::start() {
-    if (!whyInvalid_.empty())
+    if (!whyInvalid_.empty()) {
+        for (Device* device : loop_ ? loop_->devicesLeftUnsafe() : std::vector<Device*>())
+            lateOpenings_.emplace_back(name(), *device);
         return;
+    }
     const LoopOptions& options = loop_->options();
     try {
         loop_->parameters().finishRestoring();
@@ -186,7 +190,9 @@ void HostedLoop::awaitSafeOutputs() {
 }
 
 void HostedLoop::stop() {
-    const bool isStuck = watchdog_ && !watchdog_->stop();
+    bool isStuck = watchdog_ && !watchdog_->stop();
+    for (LateOpening& opening : lateOpenings_)
+        isStuck |= !opening.stop();
     {
         const Lock lock(mutex_);
         realtime_.reset();

@@ -3,6 +3,7 @@
 #include <mcoreHost.h>
 
 #include "Guardian.h"
+#include "LateOpening.h"
 #include "LoopExtension.h"
 #include "LoopPvs.h"
 #include "NodePvs.h"
@@ -58,6 +59,7 @@ private:
     std::string whyInvalid_;
     std::unique_ptr<Loop> loop_;
     Salvage salvage_;
+    std::deque<LateOpening> lateOpenings_;
     /// These come before pvs_, which keeps nodes from taking the names that it finds.
     Guardian guardian_;
     std::vector<std::unique_ptr<LoopExtension>> extensions_;

@@ -12,6 +12,16 @@ bool givesASafeValue(const NodeSpec& device) {
     return lowerCase(joined(device.options)).find(".safe") != std::string::npos;
 }
 
+/// To go before a device's own options, so that only outputs which these give a safe value are moved.
+std::string holdingByDefault(const Loop& loop, const std::string& device) {
+    std::string options;
+    for (const auto& entry : loop.nodes())
+        if (entry->name() == device)
+            for (const Actuators* group : entry->declaration.actuators)
+                options += group->name() + ".safe=hold ";
+    return options;
+}
+
 void reportSalvage(const std::string& loopName, const std::string& device, const std::string& problem) {
     printMessage("loop " + loopName + ": " +
                  (problem.empty() ? device + " has been taken safe, though the loop is invalid"
@@ -54,17 +64,19 @@ void Salvage::noteRefusedOptions(const std::string& node) {
 }
 
 /// Adds the options that the script did not get to. Returns why the safe values are not known, or nothing.
-std::string Salvage::complete(const std::string& loopName, NodeSpec& device, Moment moment) const {
+std::string Salvage::complete(const Loop& loop, NodeSpec& device, Moment moment) const {
     if (moment == Moment::AfterTheWholeScript)
         return "";
     if (refused_.count(lowerCase(device.name)) != 0)
         return "some of its options were refused";
-    const ScriptText::Rest rest = text_.restFor(loopName, device);
+    const ScriptText::Rest rest = text_.restFor(loop.name(), device);
     if (!rest.doubtfulLine.empty())
         return "this line may have options for it: " + rest.doubtfulLine.substr(0, 200);
     device.options.insert(device.options.end(), rest.options.begin(), rest.options.end());
     if (rest.isOpenEnded && (moment == Moment::AtAMistake || !givesASafeValue(device)))
         return "it has no safe= option, and a file that was not read to its end may hold one";
+    if (rest.isOpenEnded)
+        device.options.insert(device.options.begin(), holdingByDefault(loop, device.name));
     return "";
 }
 
@@ -76,7 +88,7 @@ void Salvage::takeSafe(const Loop& loop, Moment moment, const Opening::RampNotic
         const std::string& name = script.node.name;
         if (!script.hasOutputs || dealtWith_.count(name) != 0)
             continue;
-        const std::string doubt = complete(loop.name(), script.node, moment);
+        const std::string doubt = complete(loop, script.node, moment);
         if (!doubt.empty() && moment == Moment::AtAMistake)
             continue;
         dealtWith_.insert(name);

@@ -85,10 +85,24 @@ ScriptText::Script ScriptText::parse(const std::string& text) {
 }
 
 void ScriptText::noteOpenScripts() {
-    for (const auto& [script, path] : openScripts()) {
-        const auto [entry, isNew] = scripts_.try_emplace(script);
-        if (const std::string text = isNew ? contentsOf(AT_FDCWD, path) : ""; holds(text, "loop"))
-            entry->second = parse(text);
+    for (const auto& [id, path] : openScripts()) {
+        begun_.insert(id);
+        note(id, path);
+    }
+}
+
+void ScriptText::note(const ScriptId& id, const std::string& path) {
+    const auto [entry, isNew] = scripts_.try_emplace(id);
+    if (const std::string text = isNew ? contentsOf(AT_FDCWD, path) : ""; holds(text, "loop"))
+        entry->second = parse(text);
+    for (const Line& line : entry->second) {
+        const bool isLoad = line.words[0] == "iocshLoad" && line.words.size() > 1;
+        const Words named = line.text[0] == '<' ? wordsOf(line.text.substr(1))
+                            : isLoad            ? Words{line.words[1]}
+                                                : Words{};
+        if (const auto included = named.empty() ? std::nullopt : scriptAt(named[0]);
+            included && scripts_.count(*included) == 0)
+            note(*included, named[0]);
     }
 }
 
@@ -119,8 +133,11 @@ ScriptText::Rest ScriptText::restFor(const std::string& loopName, const NodeSpec
     Rest rest;
     std::vector<std::string> accepted(device.options.begin() + 1, device.options.end());
     std::vector<const Line*> unclear;
+    for (const ScriptId& id : begun_)
+        rest.isOpenEnded &= !isSeenToItsEnd(scripts_.at(id), loopName, device.name);
     for (const auto& [id, script] : scripts_) {
-        rest.isOpenEnded &= !isSeenToItsEnd(script, loopName, device.name);
+        if (!rest.isOpenEnded && begun_.count(id) == 0)
+            continue;
         for (const Line& line : script) {
             const Words& words = line.words;
             if (!mayBe(words, "loopSet", loopName, device.name)) {

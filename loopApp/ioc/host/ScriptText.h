@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "LoopSpec.h"
 #include "OpenScripts.h"
 
@@ -19,7 +21,7 @@ public:
         bool isOpenEnded = true;
     };
 
-    /// Keeps those that iocsh is in the middle of.
+    /// Keeps those that iocsh is in the middle of, and those that they include by a plain name.
     void noteOpenScripts();
     Rest restFor(const std::string& loopName, const NodeSpec& device) const;
 
@@ -32,10 +34,13 @@ private:
     using Script = std::vector<Line>;
 
     static Script parse(const std::string& text);
+    void note(const ScriptId& id, const std::string& path);
     static bool isSeenToItsEnd(const Script& script, const std::string& loopName, const std::string& device);
     bool isForSomeDevice(const Line& line) const;
 
     std::map<ScriptId, Script> scripts_;
+    /// The others are only named by an include.
+    std::set<ScriptId> begun_;
 };
 
 } // namespace rtloop

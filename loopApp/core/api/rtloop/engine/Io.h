@@ -22,8 +22,8 @@ public:
     /// Leaves the outputs as they are. It must cope with a device that is closed or half open.
     virtual void close() noexcept {}
 
-    /// At ClearFault, outside the loop thread, for a device that has failed. Throws if it still fails, and is then
-    /// called again once a second.
+    /// At ClearFault, outside the loop thread, for a device that has failed; and for one that refuses the writes of a
+    /// ramp or a hold. Throws if it still fails, and is then called again once a second.
     virtual void recover() {
         close();
         open();
