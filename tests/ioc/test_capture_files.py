@@ -108,6 +108,15 @@ def test_version_1_with_zeros_anywhere_is_refused_or_read_right(tmp_path):
             assert files.load(tmp_path / "a.h5").contents() == right
 
 
+@pytest.mark.parametrize("edit", [lambda values: values[10:], lambda values: values + 1], ids=["cropped", "changed"])
+def test_version_1_with_samples_that_its_owner_edited_opens(tmp_path, edit):
+    with h5py.File(shutil.copy(SAMPLES / "capture-1.h5", tmp_path / "a.h5"), "r+") as file:
+        wanted = edit(file["signals/ctl.out"][()])
+        for name in [*CYCLE_COLUMNS, *(f"signals/{signal}" for signal in file["signals"])]:
+            file[name] = edit(file.pop(name)[()])
+    assert np.array_equal(files.load(tmp_path / "a.h5").signals["ctl.out"], wanted)
+
+
 def test_the_images_checksum_notices_a_run_of_round_numbers():
     words = np.full(64, 2.0).view("<u8")
     assert image.checksum(words) != image.checksum(np.where(np.arange(64) < 8, 0, words))

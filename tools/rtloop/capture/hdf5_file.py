@@ -159,13 +159,22 @@ def _check_heaps(contents: mmap.mmap) -> None:
             place += 16 + size + -size % 8 if index else size
 
 
+def _was_edited(capture: Capture, served: Capture) -> bool:
+    """As in a CSV that it was made from. A disk's damage leaves zeros, and the same number of samples."""
+    kept, original = (np.frombuffer(b"".join(each.contents()[1]), np.uint8) for each in (capture, served))
+    return len(kept) != len(original) or bool(np.any(kept[kept != original]))
+
+
 def _check_version_1(capture: Capture) -> None:
     """It has no checksum but that of its image, which a capture that can be replayed has."""
+    if capture.description.why_no_replay:
+        return
     try:
-        if not capture.description.why_no_replay and image.parse(capture.image).contents() != capture.contents():
-            raise ValueError(DAMAGED)
+        served = image.parse(capture.image)
     except UserError:
         raise ValueError(DAMAGED) from None
+    if served.contents() != capture.contents() and not _was_edited(capture, served):
+        raise ValueError(DAMAGED)
 
 
 def read(path: Path) -> Capture:
