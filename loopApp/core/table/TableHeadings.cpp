@@ -84,7 +84,7 @@ bool Headings::lacksCorner(const TableRow& line, TableRows below) const {
 }
 
 bool Headings::isTitleAboveNames(const TableRow& line, TableRows below, bool followsNames) const {
-    // As -----, #NOTE! and "" are
+    // As -----, #STOP! and "" are
     const bool isAMark = line.cells.size() == 1 && has("#-=\"", line.text[0]) &&
                          (line[0].kind() == CellKind::Missing || line[0].kind() == CellKind::Empty);
     const bool beginsWithAWord =

@@ -43,6 +43,15 @@ bool isKnownError(std::string_view token) {
     return false;
 }
 
+/// These have the shape of an error in some language, and are none.
+bool isRemark(std::string_view token) {
+    const std::string word = lowerCase(stripped(token, "#!?"));
+    for (const char* remark : {"note", "nb", "todo", "fixme", "warning", "caution", "attention", "important", "achtung"})
+        if (word == remark)
+            return true;
+    return false;
+}
+
 /// A spreadsheet's #WERT! or ####, which must not pass for a comment: its row would be lost, or cut.
 bool isErrorCell(std::string_view before, std::string_view rest) {
     const std::string_view token = firstToken(rest), after = rest.substr(token.size());
@@ -50,6 +59,8 @@ bool isErrorCell(std::string_view before, std::string_view rest) {
     const bool hasNumbers = startsWithANumber(after) || startsWith(firstToken(after), "#");
     if (token.size() > 2 && stripped(token, "#").empty())
         return beginsLine ? hasNumbers && after[0] != ' ' : has(",;|", before.back());
+    if (isRemark(token))
+        return false;
     const bool isInCapitals = std::none_of(token.begin(), token.end(), [](char c) { return c >= 'a' && c <= 'z'; });
     const bool isLast =
         firstToken(after).empty() && (beginsLine || before.back() != ' ' || !startsWithANumber(lastToken(before)));
@@ -164,7 +175,7 @@ bool TableRows::nextLine(TableRow& row) {
 
 bool TableRows::next(TableRow& row, char separator, std::size_t width) {
     while (nextLine(row)) {
-        // Alone on its line, #NOTE! can be a row only of a single column.
+        // Alone on its line, #STOP! can be a row only of a single column.
         const std::string_view text = stripped(row.text, " \t,;");
         const bool isAlone = text == "\"\"" || (startsWith(text, "#") && firstToken(text) == text);
         if (!text.empty() && !(isAlone && width != 1 && !isKnownError(text))) {
