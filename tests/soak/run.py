@@ -1,6 +1,5 @@
 """Runs the demo loop at 10 kHz under hackbench, CA bursts and constant retuning, and exits with 1 if a check fails."""
 
-import argparse
 import contextlib
 import os
 import random
@@ -9,6 +8,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import click
 
 from harness import build, network
 from harness.ioc import Ioc
@@ -19,7 +20,7 @@ from rtloop.lab import database
 from rtloop.lab.bursts import Bursts
 from rtloop.lab.placement import Placement
 from rtloop.lab.programs import Programs, require
-from rtloop.quantities import argument, parse_count, parse_time
+from rtloop.options import FILE, TIME, count
 from soak.checks import Observations, Sample, judge
 from soak.witness import Witness
 
@@ -94,23 +95,23 @@ def strain(ioc: Ioc, witness: Witness, bursts: Bursts, programs: Programs, durat
     return seen
 
 
-def soak(options: argparse.Namespace, folder: Path) -> bool:
+def soak(duration: float, records: int, demo: Path, leak: int, folder: Path) -> bool:
     require("hackbench", "run no soak")
     network.keep_on_loopback()
-    (folder / "load.db").write_text(database.database(options.records))
+    (folder / "load.db").write_text(database.database(records))
     (folder / "ioc").mkdir()
     witness = Witness.create(folder / "ioc/witness")
-    (witness.min, witness.max), witness.leak_per_read = LIMITS, options.leak
-    script = watched(options.script.read_text())
+    (witness.min, witness.max), witness.leak_per_read = LIMITS, leak
+    script = watched(demo.read_text())
     with contextlib.closing(Ioc(script, folder=folder / "ioc", prefix=PREFIX, preamble="")) as ioc:
         ioc.wait_until_ready()
-        print(f"Soaking for {options.duration:g} s, {ioc.text('RealtimeWhy') or 'in real time'}.", flush=True)
-        limit = options.duration + 120
-        period = min(database.PERIOD, options.duration / 12)
-        with Bursts(PREFIX, options.records, period) as bursts, Programs(folder, limit) as programs:
+        print(f"Soaking for {duration:g} s, {ioc.text('RealtimeWhy') or 'in real time'}.", flush=True)
+        limit = duration + 120
+        period = min(database.PERIOD, duration / 12)
+        with Bursts(PREFIX, records, period) as bursts, Programs(folder, limit) as programs:
             hackbench = programs.start(*Placement.on(Host(), "last").load("hackbench", limit))
             wait_until(hackbench.has_workers, "hackbench to start")
-            seen = strain(ioc, witness, bursts, programs, options.duration)
+            seen = strain(ioc, witness, bursts, programs, duration)
         response = {name: ioc.get(f"Response:{name}") for name in ("P50", "P99", "P9999", "Max")}
     seen.exit_status = ioc.process.returncode
 
@@ -121,20 +122,19 @@ def soak(options: argparse.Namespace, folder: Path) -> bool:
     return all(check.passed for check in checks)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="make soak", description=__doc__)
-    parser.add_argument("--duration", type=argument(parse_time), default="30min", help="(default: %(default)s)")
-    parser.add_argument("--records", type=argument(parse_count), default=database.RECORDS, help="in each burst")
-    parser.add_argument("--script", type=Path, default=DEMO, help="a changed copy of the demo's st.cmd")
-    parser.add_argument("--leak", type=int, default=0, metavar="BYTES", help="in each cycle, to see the check fail")
-    options = parser.parse_args()
+@click.command("make soak", help=__doc__, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--duration", type=TIME, default="30min", show_default=True)
+@click.option("--records", type=count(), default=database.RECORDS, help="In each burst.")
+@click.option("--script", type=FILE, default=DEMO, help="A changed copy of the demo's st.cmd.")
+@click.option("--leak", default=0, metavar="BYTES", help="In each cycle, to see the check fail.")
+def main(duration: float, records: int, script: Path, leak: int) -> None:
     try:
         with tempfile.TemporaryDirectory(prefix="rtloop-soak-") as folder:
-            return 0 if soak(options, Path(folder)) else 1
+            sys.exit(0 if soak(duration, records, script, leak, Path(folder)) else 1)
     except (UserError, OSError) as error:
         print(f"make soak: {error}", file=sys.stderr)
-        return 2
+        sys.exit(2)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
