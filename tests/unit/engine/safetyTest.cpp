@@ -98,11 +98,20 @@ void aRampWaitsWhileWritesAreRefused() {
     Rig rig;
     rig.io("daq", "ao0=8 ao0.ramp=10").start().cycle(810);
     rig.device().failsToWrite = true;
+    rig.cycle(15);
+    rig.device().failsToWrite = false;
+    rig.cycle(11);
+    testNear(output(rig), 7.9, "after a glitch, ten steps of 10 mV", 1e-9);
+
+    rig.device().failsToWrite = true;
     rig.cycle(500);
     testOk(rig.loop.runner().settled(), "shutdown does not wait for a dead device");
     rig.device().failsToWrite = false;
     rig.cycle(11);
-    testNear(output(rig), 7.9, "ten steps of 10 mV", 1e-9);
+    testNear(output(rig), 7.9, "after an outage, nothing until it has reopened", 1e-9);
+    rig.loop.runner().devices().front().recoverFromNonRt();
+    rig.cycle(11);
+    testNear(output(rig), 7.79, "then ten steps from the one that was refused", 1e-9);
 }
 
 void holdKeepsTheLastGoodValueAndInventsNone() {
