@@ -152,7 +152,8 @@ def test_a_bad_cell_is_refused_wherever_it_stands(driver, tmp_path, cell):
 
 
 @pytest.mark.parametrize(
-    "top", ['Taps\n""\nk', "#STOP!\nk", "#NOTE!", "#TODO?", "gain = 0.5", "Taps: 2", "Version 1.2", "radix=10;\ncoefdata="]
+    "top",
+    ['Taps\n""\nk', "#STOP!\nk", "#NOTE!", "#TODO?", "gain = 0.5", "Taps: 2", "Version 1.2", "radix=10;\ncoefdata="],
 )
 def test_what_stands_above_a_single_column(driver, tmp_path, top):
     assert read(driver, tmp_path, top + "\n0.25\n0.5\n") == [[0.25], [0.5]]

@@ -46,7 +46,8 @@ bool isKnownError(std::string_view token) {
 /// These have the shape of an error in some language, and are none.
 bool isRemark(std::string_view token) {
     const std::string word = lowerCase(stripped(token, "#!?"));
-    for (const char* remark : {"note", "nb", "todo", "fixme", "warning", "caution", "attention", "important", "achtung"})
+    for (const char* remark :
+         {"note", "nb", "todo", "fixme", "warning", "caution", "attention", "important", "achtung"})
         if (word == remark)
             return true;
     return false;
