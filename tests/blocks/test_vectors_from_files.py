@@ -1,8 +1,11 @@
 """The options that give a block's vectors from a file."""
 
+import re
+
+import pandas as pd
 import pytest
 
-from blocks.driver import refused
+from blocks.driver import Refused, refused
 
 
 @pytest.fixture
@@ -45,3 +48,60 @@ def test_a_vector_comes_from_a_file(driver, path, block, expected):
 def test_a_mistake_is_named(driver, path, block, reason):
     with refused(reason):
         driver.loop("b " + block.replace("@", str(path)), inputs=2)
+
+
+GERMAN = "0,125\r\n-0,25\r\n1,375\r\n0,5\r\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GERMAN,
+        "x\r\n" + GERMAN,
+        "Strom, A\r\n" + GERMAN,
+        GERMAN.replace("\r", ";;\r"),
+        "0,5\r\n",
+        "2\n1,5\n",
+        "1.250,5\n2,00E-03\n",
+        "0,125 0,25\n",
+        "Q1 0,125\nQ2 0,25\n",
+    ],
+)
+def test_decimal_commas_are_not_taken_for_separators(driver, path, text):
+    path.write_text(text)
+    for block in ("const file=@", "const file=@ columns=1", "const file=@ columns=x", "fir in=daq.ai file=@ columns=2"):
+        with pytest.raises(Refused, match="probably has decimal commas") as refusal:
+            driver.loop("b " + block.replace("@", str(path)), inputs=2)
+        assert not re.search(r"columns=( |$|\.)", str(refusal.value))
+
+
+def test_lookup_names_decimal_commas_too(driver, path):
+    path.write_text(GERMAN)
+    with refused("probably has decimal commas"):
+        driver.loop(f"b lookup in=daq.ai file={path}", inputs=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "block", "expected"),
+    [
+        ("0, 5\n", "const file=@", [0, 5]),
+        ("x,y\n0,5\n", "const file=@", [0, 5]),
+        ("# x,y\n1,5\n2,6\n", "const file=@ columns=2", [5, 6]),
+        ("0,10\n2,30\n", "lookup in=daq.ai file=@", [20, 30]),
+        ("10,0\n30,2\n", "lookup in=daq.ai file=@ columns=2,1", [20, 30]),
+        ("3,0\n", "fir in=daq.ai file=@", [3, 6]),
+    ],
+)
+def test_whole_numbers_between_commas_are_still_read(driver, path, text, block, expected):
+    path.write_text(text)
+    assert driver.loop("b " + block.replace("@", str(path)), inputs=2).run([1, 2]).tolist() == [expected]
+
+
+def test_an_index_that_was_taken_for_names_can_be_read(driver, path):
+    pd.Series([0.5, 2.5], index=[0, 4], name="B").to_csv(path)
+    with refused("Column 1 was taken for the rows' names: columns=1-2 reads it too."):
+        driver.loop(f"b lookup in=daq.ai file={path}", inputs=2)
+    for columns in ("1-2", "1,2", "'#1,B'"):
+        assert driver.loop(f"b lookup in=daq.ai file={path} columns={columns}", inputs=2).run([1, 2]).tolist() == [
+            [1, 1.5]
+        ]

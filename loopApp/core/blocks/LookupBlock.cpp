@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include <rtloop/options/Numbers.h>
 
@@ -14,6 +15,11 @@ class LookupBlock final : public Block {
         node.input(in_, "in", "Value to look up");
         const ArrayFile file(node, "file", "x,y");
         file.requireColumns(2, "x and y");
+        // Where x will be refused anyway, decimal commas are the likelier cause.
+        if (const std::vector<double> x = file.column(0);
+            std::adjacent_find(x.begin(), x.end(), std::less_equal()) != x.end() &&
+            std::adjacent_find(x.begin(), x.end(), std::greater_equal()) != x.end())
+            file.refuseIfInDoubt();
         const auto points = [&](std::size_t column) {
             Spec spec = Spec::array(file.column(column)).length(2, std::clamp<std::size_t>(file.rows(), 4096, 1 << 19));
             return file.given() ? spec : spec.required();

@@ -88,6 +88,7 @@ void ArrayFile::read(Options& options, const std::string& option, const std::str
 
 Value ArrayFile::vector(const Spec& spec) const {
     requireVector();
+    refuseIfInDoubt();
     Value value = Value::of(table_.values);
     value.given = true;
     withContext(context_, [&] { spec.check(value); });
@@ -102,9 +103,18 @@ std::vector<double> ArrayFile::column(std::size_t index) const {
 }
 
 void ArrayFile::refuseShape(const std::string& accepted) const {
-    throw Error(context_ + ": it has " + std::to_string(table_.rows) + " rows of " + std::to_string(table_.columns) +
-                " numbers. Accepted: " + accepted + "." +
-                (table_.columns > 1 ? " " + prefix_ + "columns= chooses among a file's columns." : ""));
+    std::string message = context_ + ": it has " + std::to_string(table_.rows) + " rows of " +
+                          std::to_string(table_.columns) + " numbers. Accepted: " + accepted + ".";
+    if (!table_.doubt.empty())
+        message += " " + table_.doubt;
+    else if (table_.columns > 1)
+        message += " " + prefix_ + "columns= chooses among a file's columns.";
+    throw Error(table_.leftOut.empty() ? message : message + " " + table_.leftOut);
+}
+
+void ArrayFile::refuseIfInDoubt() const {
+    if (!table_.doubt.empty())
+        throw Error(context_ + ": " + table_.doubt);
 }
 
 void ArrayFile::requireColumns(std::size_t columns, const std::string& meaning) const {

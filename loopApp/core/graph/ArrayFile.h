@@ -31,6 +31,8 @@ public:
     void requireColumns(std::size_t columns, const std::string& meaning) const;
     void requireShape(std::size_t rows, std::size_t columns, const std::string& meaning) const;
     void requireVector() const;
+    /// Throws if the file's commas could be decimal commas.
+    void refuseIfInDoubt() const;
 
 private:
     void read(Options& options, const std::string& option, const std::string& prefix,

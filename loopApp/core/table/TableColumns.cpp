@@ -1,4 +1,5 @@
 // Which numbers of a file make up the table, whatever its format.
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -38,11 +39,22 @@ std::vector<double> placesOf(const std::string& item, const std::vector<ColumnNa
     }
     if (isPlace)
         return parseIndexList(numbers);
+    const auto isBeyondAscii = [](unsigned char c) { return c > 127; };
+    const bool isEncoded = std::any_of(item.begin(), item.end(), isBeyondAscii);
+    bool mayBeEncoding = false;
     std::vector<std::string> known;
     known.reserve(names.size());
-    for (const ColumnName& each : names)
-        known.push_back(each.name);
+    for (const ColumnName& each : names) {
+        std::string& name = known.emplace_back(each.name);
+        // Or the name that is offered could look the same as the one that is refused.
+        if (isEncoded)
+            std::replace_if(name.begin(), name.end(), isBeyondAscii, '?');
+        mayBeEncoding |= name != each.name;
+    }
     throw Error("no column is named " + quoted(item) + ". " +
+                (mayBeEncoding ? "The file may have another encoding than the script, such as Windows-1252: save both "
+                                 "as UTF-8, or give the column's number. "
+                               : "") +
                 (known.empty() ? "The file has no heading with a name for each column: give numbers, from 1."
                                : suggestion(item, known)));
 }
@@ -56,18 +68,25 @@ std::vector<std::size_t> chooseColumns(const TableOptions& options, const std::v
     if (options.columns.empty())
         return columns;
     withContext(options.prefix + "columns=" + options.columns, [&] {
+        const std::string accepted = ". Accepted: " + std::to_string(first + 1) + " to " + std::to_string(width) + ".";
+        std::size_t setAside = 0;
+        bool countsToTheEnd = false;
         for (const std::string& item : split(options.columns, ',')) {
             for (const double number : placesOf(item, names, width)) {
                 const auto place = static_cast<std::size_t>(number);
-                if (place <= first || place > width)
-                    throw Error((place == 0      ? "columns count from 1"
-                                 : place > width ? "there is no column " + std::to_string(place)
-                                                 : "column " + std::to_string(place) + " is empty, or names the rows") +
-                                ". Accepted: " + std::to_string(first + 1) + " to " + std::to_string(width) + ".");
+                if (place == 0 || place > width)
+                    throw Error((place ? "there is no column " + std::to_string(place) : "columns count from 1") +
+                                accepted);
+                setAside = place <= first && !startsWith(item, "#") ? place : setAside;
+                countsToTheEnd |= place == width && columnsNamed(item, names).empty();
                 columns.push_back(place - 1);
             }
             refuseIfTooLarge(columns.size());
         }
+        // Who forgets to count the rows' names never gets as far as the last column.
+        if (setAside && !countsToTheEnd)
+            throw Error("column " + std::to_string(setAside) + " is empty, or names the rows: write #" +
+                        std::to_string(setAside) + " to read it" + accepted);
     });
     return columns;
 }

@@ -153,6 +153,18 @@ void TableRow::split(char separator) {
         cells.pop_back();
 }
 
+bool TableRow::mayHaveDecimalCommas() const {
+    for (std::size_t comma = text.find(','); comma != text.npos; comma = text.find(',', comma + 1)) {
+        const std::size_t start = text.find_last_of(" \t;|", comma) + 1;
+        std::string_view number = stripped(text.substr(start, text.find_first_of(" \t;|", comma) - start), "+-");
+        if (const std::size_t point = number.find('.'); point <= 3 && number[0] != '0' && number.find(',') == point + 4)
+            number.remove_prefix(isWhole(number.substr(point + 5)) ? point + 1 : 0);
+        if (!isAsciiDigit(number[0]) || !isAsciiDigit(number.back()) || Cell{number}.kind() != Cell::Kind::Number)
+            return false;
+    }
+    return true;
+}
+
 bool TableRows::nextLine(TableRow& row) {
     if (rest_.empty())
         return false;

@@ -13,6 +13,8 @@ struct TableRow {
     Cell operator[](std::size_t column) const { return column < cells.size() ? cells[column] : Cell(); }
     /// Fills `cells`. A space stands for any run of spaces and tabs.
     void split(char separator);
+    /// Whether each comma stands within what could be one number, such as 0,125 or 1.250,5.
+    bool mayHaveDecimalCommas() const;
 
     std::size_t line = 0;
     /// Without the comment, and the name in "R = [1 2". Empty if no cell holds anything.

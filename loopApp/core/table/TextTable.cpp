@@ -1,6 +1,7 @@
 // Every line is a comment, a heading or a row. One that may be a row is read as one, or is refused.
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "TableFormats.h"
 #include "TableHeadings.h"
@@ -46,14 +47,21 @@ public:
         const Headings headings(model_, separator_, choosesColumns_);
         passHeadings(headings);
         const std::size_t first = firstColumnOfNumbers();
-        std::size_t width = first_.cells.size();
-        if (choosesColumns_) {
-            requireWidth(model_, first);
-            width = std::max({width, model_.cells.size(), first_.paddedWidth});
+        doubt_ = doubtAboutCommas();
+        Table table;
+        try {
+            table = convert(first);
+        } catch (const Error& error) {
+            const std::string cause = error.what();
+            throw Error(cause + (doubt_.empty() ? "" : cause.back() == '.' ? " " : ". ") + doubt_);
         }
-        const std::vector<std::size_t> columns = chooseColumns(options_, names_, first, width);
-        refuseIfTooLarge(std::uint64_t{rows_} * columns.size());
-        Table table = convert(columns, first);
+        table.doubt = doubt_;
+        if (!choosesColumns_ && first > 0 && !first_[first - 1].text.empty())
+            table.leftOut =
+                "Column " + std::to_string(first) + " was taken for the rows' names" +
+                (isWhole(first_[first - 1].text) ? ": " + options_.prefix + "columns=" + std::to_string(first) + "-" +
+                                                       std::to_string(first_.cells.size()) + " reads it too."
+                                                 : ".");
         TableRow title;
         while (titles_.next(title, separator_, model_.cells.size()) && title.line < first_.line)
             if (headings.endsInData(title, table.rows == 1 || table.columns == 1, hasNames_))
@@ -171,7 +179,7 @@ private:
         if (last.text.empty() || has(last.text, '=') || !headings.fits(last) || !headings.isHeading(last, false))
             return false;
         takeNames(last, 0);
-        return true;
+        return hasNamesInComment_ = true;
     }
 
     /// After an empty margin, and the rows' names.
@@ -203,12 +211,27 @@ private:
 
     static bool isHexadecimal(const Cell& cell) { return sameName(stripped(cell.bare(), "+-").substr(0, 2), "0x"); }
 
+    /// A spreadsheet writes a single column with decimal commas just as it does two of whole numbers.
+    std::string doubtAboutCommas() const {
+        // "Current, A" may be one name.
+        const bool isSettled =
+            hasNamesInComment_ || (hasNames_ && heading_.text.find(", ") != heading_.text.rfind(','));
+        if (separator_ != ',' || isSettled || !allRows(std::mem_fn(&TableRow::mayHaveDecimalCommas)))
+            return "";
+        return "The file probably has decimal commas, as in " + quoted(trimmed(model_.text)) +
+               ": use decimal points. " +
+               "If the commas separate numbers, put a space after them, or a heading such as x,y above.";
+    }
+
     /// True only where no comma could be separating thousands.
     bool hasDecimalCommas(const std::vector<std::size_t>& columns) const {
         bool isProven = false;
         const bool hasNoPoint = allRows([&](const TableRow& row) {
             return std::none_of(columns.begin(), columns.end(), [&](std::size_t column) {
                 const std::string_view cell = stripped(row[column].bare(), "+-");
+                // A remark says nothing of the numbers.
+                if (cell.find_first_of(".,") == cell.npos || row[column].kind() != Cell::Kind::Number)
+                    return false;
                 if (const std::size_t comma = cell.find(','); comma != cell.npos)
                     isProven = isProven || cell.size() - comma != 4 || cell[0] == '0' || comma > 3;
                 return has(cell, '.');
@@ -223,12 +246,25 @@ private:
     }
 
     void requireWidth(const TableRow& row, std::size_t first) const {
-        if (row.cells.size() != first_.cells.size() && !(choosesColumns_ && row.paddedWidth == first_.paddedWidth))
-            throw Error(row.place() + " has " + std::to_string(row.cells.size() - first) + " numbers, and " +
-                        first_.place() + " has " + std::to_string(first_.cells.size() - first));
+        if (row.cells.size() == first_.cells.size() || (choosesColumns_ && row.paddedWidth == first_.paddedWidth))
+            return;
+        const bool hasRemark = row.paddedWidth == first_.paddedWidth && row.cells.size() > first_.cells.size() &&
+                               row.cells.back().kind() != Cell::Kind::Number;
+        throw Error(row.place() + " has " + std::to_string(row.cells.size() - first) +
+                    (hasRemark ? " cells, and " : " numbers, and ") + first_.place() + " has " +
+                    std::to_string(first_.cells.size() - first) + (hasRemark ? offerOfColumns() : ""));
     }
 
-    Table convert(const std::vector<std::size_t>& columns, std::size_t first) {
+    Table convert(std::size_t first) {
+        std::size_t width = first_.cells.size();
+        if (choosesColumns_) {
+            requireWidth(model_, first);
+            width = std::max({width, model_.cells.size(), first_.paddedWidth});
+        }
+        const std::vector<std::size_t> columns = chooseColumns(options_, names_, first, width);
+        if (choosesColumns_ && !doubt_.empty() && std::set(columns.begin(), columns.end()).size() < first_.cells.size())
+            throw Error(options_.prefix + "columns=" + options_.columns + " could take a part of each number");
+        refuseIfTooLarge(std::uint64_t{rows_} * columns.size());
         const bool decimalCommas = hasDecimalCommas(columns);
         Table table{0, columns.size(), {}};
         table.values.reserve(rows_ * columns.size());
@@ -252,12 +288,16 @@ private:
         return table;
     }
 
+    std::string offerOfColumns() const {
+        return doubt_.empty() ? ". To leave a column out, give " + options_.prefix + "columns=" : "";
+    }
+
     std::string adviceOn(const TableRow& row, std::size_t column) const {
         const Cell::Kind kind = row[column].kind();
         if (row.line != first_.line || kind == Cell::Kind::Number || kind == Cell::Kind::Missing)
             return "";
-        if (kind != Cell::Kind::Empty && column < model_.cells.size() && model_[column].kind() != Cell::Kind::Number)
-            return ". To leave a column out, give " + options_.prefix + "columns=";
+        if (kind != Cell::Kind::Empty && column < model_.paddedWidth && model_[column].kind() != Cell::Kind::Number)
+            return offerOfColumns();
         return hasNames_ ? ""
                          : ". If the line is no data, start it with #, or give " + options_.prefix + "firstRow=names";
     }
@@ -310,7 +350,9 @@ private:
     char separator_ = ' ';
     TableRow model_, heading_, first_;
     std::vector<ColumnName> names_;
+    std::string doubt_;
     bool hasNames_ = false;
+    bool hasNamesInComment_ = false;
     bool lacksCorner_ = false;
     bool areAllAssigned_ = true;
     std::ptrdiff_t depth_ = 0;

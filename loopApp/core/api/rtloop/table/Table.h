@@ -12,6 +12,9 @@ struct Table {
     std::size_t columns = 0;
     /// Row by row.
     std::vector<double> values;
+    /// Sentences for a message about the shape, or empty: that the commas may be decimal commas, and that a column was
+    /// taken for the rows' names.
+    std::string doubt{}, leftOut{};
 };
 
 struct TableOptions {
