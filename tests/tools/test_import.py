@@ -151,6 +151,7 @@ def run(capfd, monkeypatch, tmp_path):
 
 
 XYZ = ["x", "y", "z"]
+TITLES = [["QF1"], ["measured", datetime.date(2024, 1, 5)], ["by", "Smith"], []]
 READ = {
     "mat 4": (lambda: io.savemat("a.mat", {"R": DOUBLES}, format="4") or "a.mat", "", DOUBLES),
     "mat 5": (lambda: mat(R=DOUBLES, note="text is no candidate"), "", DOUBLES),
@@ -174,6 +175,12 @@ READ = {
     "xlsx sheet": (lambda: xlsx([5], Second=M.tolist()), "--sheet Second", M),
     "xlsx title": (lambda: xlsx([], [None, "Response"], [], *([None, *r] for r in [XYZ, *M.tolist()])), "", M),
     "xlsx range": (lambda: xlsx(XYZ, ["mm"] * 3, *M.tolist(), ["sum", 1]), "--range B3:C4", M[:, 1:]),
+    "xlsx units": (lambda: xlsx(["QF1"], XYZ, ["A", "-", "1/s"], *M.tolist()), "--columns x,y,z", M),
+    "xlsx units beside names": (lambda: xlsx(["BPM", "x", "y"], [None, "%", "[T]"], ["H1", 5, 6]), "", [[5, 6]]),
+    "xlsx title block": (lambda: xlsx(*TITLES, *([None, *r] for r in [XYZ, ["V", "V", 1], *M.tolist()])), "", M),
+    "xlsx title block, one column": (lambda: xlsx(*TITLES, ["k"], ["V"], [5], [6]), "--columns k", [[5], [6]]),
+    "xlsx setting": (lambda: xlsx(["Magnet", 17], XYZ, *M.tolist()), "", M),
+    "xlsx counted from A": (lambda: xlsx(*([None, *r] for r in M.tolist())), "--columns 2,3", M[:, :2]),
     "xlsx notes": (lambda: xlsx([*XYZ, "when"], [*M[0], datetime.date.today()], M[1]), "--columns x,y,z", M),
     "xlsx number as text": (lambda: xlsx(["x"], [" 0.25"], [True]), "", [[0.25], [1]]),
     "xlsx formula": (lambda: formula(True), "", [[1.5, 2, 3]]),
@@ -228,6 +235,14 @@ REFUSED = {
     "sheets": (lambda: xlsx([5], Second=[[6]]), "", "Give --sheet one of: Sheet, Second"),
     "error": (lambda: xlsx(XYZ, [1, 2, 3], [4, "#DIV/0!", 6]), "", "B3 is the error #DIV/0!"),
     "first error": (lambda: xlsx(["#N/A"], [1]), "", "A1 is the error #N/A"),
+    "failed row": (lambda: xlsx(["x", "y"], ["ERR", "ERR"], [1, 2]), "", "give a --range without it"),
+    "missing row": (lambda: xlsx(["x", "y"], ["A", "n/a"], [1, 2]), "", 'A2 is the text "A"'),
+    "dashes": (lambda: xlsx(["x", "y"], ["-", "-"], [1, 2]), "", 'A2 is the text "-"'),
+    "units in cells": (lambda: xlsx(["x", "y"], ["0 A", "about 2"], [1, 2]), "", 'A2 is the text "0 A"'),
+    "errors as units": (lambda: xlsx(["x", "y"], ["#N/A", "#N/A"], [1, 2]), "", "A2 is the error"),
+    "failed named row": (lambda: xlsx(["BPM", "x"], ["QF", "off"], ["QD", 2]), "", 'B2 is the text "off"'),
+    "failed row after a gap": (lambda: xlsx(["BPM", "x"], [], ["H1", "off"], ["H2", 2]), "", "row 2 is empty"),
+    "margin": (lambda: xlsx([None, 5, 6]), "--columns 1,2", 'no column "1". Accepted: 2 to 3'),
     "blank": (lambda: xlsx([5, 6], [7]), "", "B2 is empty"),
     "blank row": (lambda: xlsx([5], [], [7]), "", "A2 is empty"),
     "two tables": (lambda: xlsx(["H1", 5], [], ["V1", 7]), "", "row 2 is empty"),
@@ -253,7 +268,7 @@ REFUSED = {
     "xls date": (lambda: xls([5, datetime.date(2024, 1, 5)]), "", "B1 is a date"),
     "pages": (lambda: sdds(False, named(M), named(M)), "", "Give --page one of: 1, 2"),
     "columns or array": (lambda: sdds(True, named(M), array=M), "", "one of: R, columns"),
-    "too few rows": (lambda: text(SDDS + "3\n1 1\n2 2\n"), "", "cut short"),
+    "too few rows": (lambda: text(SDDS + "3\n1 1\n2 2\n"), "", "cut short, or not readable as SDDS\n"),
     "too many rows": (lambda: text(SDDS + "1\n1 1\n2 2\n"), "", "damaged"),
     "too many cells": (
         lambda: text(SDDS + "1\n1 1 7\n"),
@@ -321,9 +336,10 @@ def test_the_manuals_examples_work(run):
 
 
 def test_it_says_what_it_left_out(run):
-    assert run(xlsx(["Response"], ["BPM", "x"], ["H1", 5]), "-o", "t.npy")[1].splitlines() == [
+    assert run(xlsx(["Response"], ["BPM", "x"], [None, "mm"], ["H1", 5]), "-o", "t.npy")[1].splitlines() == [
         "Wrote Sheet to t.npy. Rows: 1. Columns: 1.",
         'Left out: the title "Response".',
+        "Left out: the units in row 3, mm.",
         "Left out: the rows' names, H1.",
         "Left out: the columns' names, x.",
     ]

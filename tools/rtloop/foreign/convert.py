@@ -97,7 +97,10 @@ def _read_within_limits(path: Path, kind: str, head: bytes, choice: Choice) -> t
         raise
     # The libraries raise every kind of exception for a damaged file.
     except Exception as error:
-        raise UserError(f"it is damaged or cut short, or not readable as {kind}: {str(error)[:200]}") from None
+        # These speak of the library's code, and not of the file.
+        is_internal = isinstance(error, TypeError | AttributeError | LookupError | NameError | AssertionError)
+        cause = "" if is_internal else str(error)[:200]
+        raise UserError(f"it is damaged or cut short, or not readable as {kind}{cause and ': '}{cause}") from None
     return source, table
 
 

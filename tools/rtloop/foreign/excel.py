@@ -14,11 +14,11 @@ import openpyxl
 from openpyxl.utils import get_column_letter, range_boundaries
 
 from rtloop.errors import UserError
-from rtloop.foreign.grid import Grid, Unusable, check_size, is_word, pick
+from rtloop.foreign.grid import Grid, Unusable, check_size, pick
+from rtloop.foreign.headings import DATE, Row, below_titles, filled, is_names, is_units
 
 _MOST_MEGABYTES = 128
 _SUMMARY = re.compile(r"\s*(grand |sub)?(totals?|sum|mean|average)\W*", re.IGNORECASE)
-_DATE = Unusable("is a date or a time")
 # The row and the column, from 1, and the value
 Cells = Iterator[tuple[int, int, object]]
 Sheets = dict[str, Callable[[], Cells]]
@@ -47,7 +47,7 @@ def _xlsx(path: Path) -> Sheets:
             elif cell.data_type == "e":
                 yield cell.row, cell.column, Unusable(f"is the error {cell.value}")
             elif isinstance(cell.value, datetime.date | datetime.time | datetime.timedelta):
-                yield cell.row, cell.column, _DATE
+                yield cell.row, cell.column, DATE
             # pandas writes NaN as empty text, which must count even in the last row.
             elif cell.value is not None or cell.data_type != "n":
                 yield cell.row, cell.column, "" if cell.value is None else cell.value
@@ -64,7 +64,7 @@ def _xls(path: Path) -> Sheets:
                 if cell.ctype == xlrd.XL_CELL_ERROR:
                     yield row, column, Unusable(f"is the error {xlrd.error_text_from_code[cell.value]}")
                 elif cell.ctype != xlrd.XL_CELL_EMPTY:
-                    yield row, column, _DATE if cell.ctype == xlrd.XL_CELL_DATE else cell.value
+                    yield row, column, DATE if cell.ctype == xlrd.XL_CELL_DATE else cell.value
 
     book = xlrd.open_workbook(path, logfile=io.StringIO(), ragged_rows=True)
     return {sheet.name: partial(cells, sheet) for sheet in book.sheets()}
@@ -90,18 +90,8 @@ def _area(cells: Cells, area: str | None) -> tuple[Any, int, int]:
     return array, top, left
 
 
-def _is_heading(row: list[Any], number: int) -> bool:
-    filled = [cell for cell in row if cell not in (None, "")]
-    has_corner = len(row) > 1 and (row[0] in (None, "") or is_word(row[0]))
-    rest = row[has_corner:]
-    counts = rest == list(range(len(rest)))
-    # pandas numbers unnamed columns from 0. Only an empty corner shows that those are no data.
-    if filled and (all(map(is_word, filled)) or (counts and not row[0] and has_corner)):
-        return True
-    is_numbered = counts or (has_corner and (not row[0] or rest == list(range(1, len(row)))))
-    if is_numbered or any(isinstance(cell, str) for cell in rest):
-        raise UserError(f"row {number} may hold the columns' names: give --first-row names or numbers, or a --range")
-    return False
+def _shown(row: Row) -> str:
+    return ", ".join("a date" if isinstance(cell, Unusable) else str(cell) for cell in filled(row))
 
 
 def read(path: Path, is_xlsx: bool, sheet: str | None, area: str | None, first_row: str | None) -> tuple[str, Grid]:
@@ -109,22 +99,21 @@ def read(path: Path, is_xlsx: bool, sheet: str | None, area: str | None, first_r
     sheet = pick(sheet, sheets, "sheet")
     cells, top, left = _area(sheets[sheet](), area)
 
-    # A title is one cell of text. It is known as such only above a row of names.
-    start = 0
-    filled = ([cell for cell in row if cell not in (None, "")] for row in cells)
-    titles: list[str] = []
-    for index, row in enumerate(filled if cells.shape[1] > 1 and not first_row else ()):
-        if len(row) > 1 or not all(map(is_word, row)):
-            start = index if len(row) > 1 and all(map(is_word, row)) else 0
-            break
-        titles += row
+    start = 0 if first_row else below_titles(cells.tolist())
+    left_out = [f'the title "{_shown(row)}"' for row in cells[:start].tolist() if filled(row)]
+    if start:
+        # The titles may reach further to either side.
+        used = [column for column, below in enumerate(cells[start:].T.tolist()) if below != [None] * len(below)]
+        cells, left = cells[:, used[0] : used[-1] + 1], left + used[0]
     first, names = cells[start].tolist(), None
-    if first_row == "names" or (not first_row and _is_heading(first, top + start)):
+    if first_row == "names" or (not first_row and is_names(first, top + start)):
         names = ["" if cell is None else " ".join(str(cell).split()) for cell in first]
         if odd := [cell for cell in first if isinstance(cell, Unusable)]:
             raise UserError(f"a name in row {top + start} {odd[0].why}")
-    left_out = [f'the title "{title}"' for title in titles if start]
-    start += names is not None
+        start += 1
+        if start + 1 < len(cells) and is_units(units := cells[start].tolist(), cells[-1].tolist()):
+            left_out.append(f"the units in row {top + start}, {_shown(units)}")
+            start += 1
     for number, row in enumerate(cells[start:].tolist(), top + start):
         if len(row) > 1 and row == [None] * len(row):
             raise UserError(f"row {number} is empty, so a row may be missing or another table begin: give a --range")
@@ -134,4 +123,10 @@ def read(path: Path, is_xlsx: bool, sheet: str | None, area: str | None, first_r
         # Text is in the writer's locale, where the point may separate thousands.
         if row >= start and isinstance(cell, str) and re.fullmatch(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*", cell):
             cells[row, column] = Unusable(f'is the text "{cell}", whose point may separate thousands')
-    return sheet, Grid(cells[start:], names, lambda r, c: f"{get_column_letter(left + c)}{top + start + r}", left_out)
+
+    def place(row: int, column: int) -> str:
+        return f"{get_column_letter(left + column)}{top + start + row}"
+
+    return sheet, Grid(
+        cells[start:], names, place, left_out, left, ". If the row is no data, give a --range without it"
+    )

@@ -36,6 +36,14 @@ class Grid:
     place: Callable[[int, int], str] = _counted
     # What the table lacks of the file, for the user to see
     left_out: list[str] = field(default_factory=list)
+    # The number by which the user knows the first column
+    left: int = 1
+    # For a row that holds no number at all
+    row_hint: str = ""
+
+    def accepted_columns(self) -> str:
+        names = some_of(list(filter(None, self.names or ())), 200)
+        return f"{self.left} to {self.left + self.cells.shape[1] - 1}{names and ', or '}{names}"
 
 
 # What a file offers, by name. Nothing is read until it is chosen.
@@ -96,6 +104,10 @@ def is_word(cell: object) -> bool:
     return isinstance(text, str) and not _ALMOST_A_NUMBER.fullmatch(text)
 
 
+def is_number(cell: object) -> bool:
+    return bool(NUMERAL.fullmatch(cell.strip())) if isinstance(cell, str) else isinstance(cell, int | float | np.number)
+
+
 def _columns(grid: Grid, wanted: str) -> list[int]:
     """From a list such as "x,2,4-6". As in the IOC, # marks a number where a name is one too."""
     names, width, chosen = grid.names or [], grid.cells.shape[1], []
@@ -103,13 +115,13 @@ def _columns(grid: Grid, wanted: str) -> list[int]:
         named = [column for column, name in enumerate(names) if name == item]
         span = re.fullmatch(r"#?([0-9]{1,9})(?:-([0-9]{1,9}))?", item)
         first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
-        numbered = list(range(first - 1, last)) if 1 <= first <= last <= width else []
+        first, last = first - grid.left, last - grid.left
+        numbered = list(range(first, last + 1)) if 0 <= first <= last < width else []
         if len(named) > 1 or (named and numbered and named != numbered):
-            places = " or ".join(f"#{column + 1}" for column in named + numbered)
+            places = " or ".join(f"#{column + grid.left}" for column in named + numbered)
             raise UserError(f'"{item}" could be several columns: give --columns {places}')
         if not named and not numbered:
-            accepted = f"1 to {width}" + (f", or {some_of(list(filter(None, names)), 200)}" if names else "")
-            raise UserError(f'it has no column "{item}".{guess(item, names)} Accepted: {accepted}')
+            raise UserError(f'it has no column "{item}".{guess(item, names)} Accepted: {grid.accepted_columns()}')
         chosen += named or numbered
         check_size((len(grid.cells), len(chosen)))
     return chosen
@@ -147,13 +159,13 @@ def numbers(grid: Grid, wanted: str | None) -> Grid:
             left_out.append(f"the rows' names, {some_of(list(map(str, first)), 3)}")
             del columns[0]
         if names and (unnamed := [column for column in columns if not names[column]]):
-            raise UserError(f"column {unnamed[0] + 1} has no name, and may not be data: choose with --columns")
+            raise UserError(f"column {unnamed[0] + grid.left} has no name, and may not be data: choose with --columns")
     values = np.empty((height, len(columns)))
     for (row, index), cell in np.ndenumerate(grid.cells[:, columns]):
         try:
             values[row, index] = _number(cell)
         except ValueError as error:
-            known = some_of(list(filter(None, names)), 30) if names else f"1 to {width}"
-            hint = f". --columns chooses among {known}" if width > 1 and not wanted else ""
+            hint = f". --columns chooses among {grid.accepted_columns()}" if width > 1 and not wanted else ""
+            hint = hint if any(map(is_number, grid.cells[row])) else grid.row_hint
             raise UserError(f"{grid.place(row, columns[index])} {error}. Accepted: finite real numbers{hint}") from None
-    return Grid(values, names and [names[column] or f"column {column + 1}" for column in columns], left_out=left_out)
+    return Grid(values, names and [names[at] or f"column {at + grid.left}" for at in columns], left_out=left_out)
