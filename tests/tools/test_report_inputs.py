@@ -94,6 +94,15 @@ def test_the_figures_of_timerlat_and_oslat_agree_with_numpy(report, width, scale
         assert_bounds(entry["measures"]["oslat"], columns[0], width, (entries - 1) * width, scale)
 
 
+def test_a_histogram_that_cannot_be_in_ns_is_read_in_us_beside_one_that_is(report, tmp_path):
+    footers = "# Min Latencies: 14350\n# Avg Latencies: 15000\n# Max Latencies: 16000\n# Histogram Overflows: 00009\n"
+    (tmp_path / "n.hist").write_text(footers)
+    status, found = report(CYCLICTEST, "n.hist", "--cyclictest-unit", "ns", "--limit", "20us")
+    maxima = [source["entries"][0]["measures"]["cyclictest"]["Max"] for source in found["sources"]]
+    assert (status, maxima) == (1, [40, 16])
+    assert ["read in µs" in str(source["notes"]) for source in found["sources"]] == [True, False]
+
+
 def test_a_limit_on_timerlat_is_about_the_thread_unless_it_names_a_measure(report):
     assert figures(report(TIMERLAT), "Thread", "Count", "Min", "Mean", "P50", "P99", "Max") == {
         "all CPUs": (398, 53, 220.5, 199, None, 4772),

@@ -10,7 +10,7 @@ from rtloop.errors import UserError
 from rtloop.measures.benchmarks import CYCLICTEST, UNITS, Run, buckets, host_of, second_run
 from rtloop.measures.distribution import Distribution
 
-# The text does not say whether --nsecs was given. No wake-up is this slow in µs, and few are faster in ns.
+# The text does not say whether --nsecs was given. Few minima are this slow in µs, and none is faster in ns.
 _AMBIGUOUS_MINIMUM = 500
 _STOPPED = "cyclictest stopped early, at its --breaktrace"
 _FOOTERS = ("Min Latencies", "Avg Latencies", "Max Latencies", "Histogram Overflows")
@@ -89,7 +89,12 @@ def from_histogram(text: str, path: Path, unit_name: str | None) -> Run:
     count = len(footers["Min Latencies"])
     if any(len(row) < count for row in (*rows.values(), *footers.values())):
         raise UserError(f"{path} is damaged or cut short: a line has too few columns for {count} threads")
-    if unit_name is None and min(footers["Min Latencies"], default=0) >= _AMBIGUOUS_MINIMUM:
+    notes = []
+    if (fastest := min(footers["Min Latencies"], default=0)) < _AMBIGUOUS_MINIMUM:
+        if unit_name == "ns":
+            notes = [f"read in µs despite --cyclictest-unit ns, since no wake-up takes only {fastest} ns"]
+        unit_name = "us"
+    elif unit_name is None:
         raise UserError(f"{path} does not say its unit, and looks like --nsecs. Give --cyclictest-unit ns, or us")
     parts: dict[str, dict[str, Distribution]] = {}
     for index in range(count):
@@ -100,10 +105,10 @@ def from_histogram(text: str, path: Path, unit_name: str | None) -> Run:
         if total := binned + footers["Histogram Overflows"][index]:
             least, mean, most = (footers[name][index] for name in _FOOTERS[:3])
             try:
-                values = buckets(histogram, 1, total, (least, mean, most), UNITS[unit_name or "us"])
+                values = buckets(histogram, 1, total, (least, mean, most), UNITS[unit_name])
             except ValueError as error:
                 raise UserError(f"{path} is damaged: {error}") from None
             parts[f"thread {index}"] = {CYCLICTEST: values}
     if not parts:
         raise UserError(f"{path} holds no cycles")
-    return Run(CYCLICTEST, parts, flaw=_STOPPED if "# Break thread:" in text else "")
+    return Run(CYCLICTEST, parts, notes=notes, flaw=_STOPPED if "# Break thread:" in text else "")
