@@ -6,6 +6,7 @@ from scipy import signal
 
 from blocks.driver import RATE
 from rtloop.bode import sweep
+from rtloop.bode.output import as_text
 from rtloop.bode.response import Response
 
 RESONANCE, Q, KI, TONE = 80, 3, 35, 0.2
@@ -201,6 +202,22 @@ def test_the_margins_of_a_linear_loop_are_scipys(sweeper, nodes):
     assert [point for point in response.points if point.spoilt] == []
     margins = response.margins()
     assert (margins.phase_margin_deg, margins.gain_margin_db) == pytest.approx(analytic_margins(), abs=0.4)
+
+
+@pytest.mark.parametrize(
+    ("pid", "advice"),
+    [
+        (f"{PID} max=1.01", "was limited: lower --amplitude"),
+        ("ctl pid in=sim.ai0 setpoint=1 ki=900 min=-3 max=3", "even with no tone: the loop is unstable"),
+        (f"{PID} mode=manual", "no tone came back: the loop is open"),
+    ],
+)
+def test_the_advice_fits_the_cause(sweeper, pid, advice):
+    made = sweeper("ao0=exc.out", pid, EXCITE)
+    made.run([30, 70], True, lambda _: None)
+    text = as_text(Response(made.points))
+    assert advice in text and "-300" not in text
+    assert ("--amplitude" in text) == ("--amplitude" in advice)
 
 
 HIDDEN = {

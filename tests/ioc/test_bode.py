@@ -10,7 +10,8 @@ from scipy import signal
 
 from harness import command
 from harness.command import rtloop
-from rtloop.bode.response import Point, Response
+from rtloop.bode.output import as_text
+from rtloop.bode.response import FIGURES, Point, Response
 
 RATE, RESONANCE, Q, KI = 500, 40, 3, 35
 SCRIPT = f"""
@@ -48,12 +49,50 @@ def test_no_margin_is_made_up_where_points_were_left_out():
     frequencies = np.geomspace(1, 900, 400)
     loop = 100 * np.exp(-2j * np.pi * frequencies / 1000) / (2j * np.pi * frequencies)
     pairs = zip(frequencies, loop, strict=True)
-    response = Response([Point(f, -each / (1 + each), 1 / (1 + each), 0.5 if 10 < f < 30 else 1) for f, each in pairs])
+    response = Response([Point(f, -each / (1 + each), 1 / (1 + each), 0.85 if 10 < f < 30 else 1) for f, each in pairs])
     margins = response.margins()
     assert (margins.crossover_hz, margins.phase_margin_deg, margins.bandwidth_hz) == (None, None, None)
-    assert margins.unresolved == dict.fromkeys(("phase_margin_deg", "bandwidth_hz"), pytest.approx((10, 30), rel=0.02))
+    unknown = ("phase_margin_deg", "bandwidth_hz", "peak_sensitivity_db")
+    assert margins.unresolved.keys() == set(unknown)
+    assert [margins.unresolved[name] for name in unknown[:2]] == [pytest.approx((10, 30), rel=0.02)] * 2
     assert margins.gain_margin_db == pytest.approx(20 * np.log10(5 * np.pi), abs=0.01)
     assert response.frequencies_to_refine()[0] == pytest.approx(50 / np.pi, rel=1e-3)
+    louder = [point if point.trusted else dataclasses.replace(point, coherence=0.5) for point in response.points]
+    assert "gain_margin_db" in Response(louder).margins().unresolved
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "boost", "unknown"),
+    [
+        (500, 900, 1, set()),
+        (1, 3, 1, set()),
+        (200, 900, 1, {"gain_margin_db", "peak_sensitivity_db"}),
+        (1, 25, 1, {"phase_margin_deg", "bandwidth_hz", "peak_sensitivity_db"}),
+        (10, 900, 1, {"phase_margin_deg", "gain_margin_db", "bandwidth_hz", "peak_sensitivity_db"}),
+        (600, 900, -12, {"gain_margin_db", "peak_sensitivity_db"}),
+    ],
+)
+def test_a_noisy_end_costs_the_figures_that_it_may_hide_and_no_others(low, high, boost, unknown):
+    """The same loop. The boost is a resonance that brings a worse gain margin."""
+    points = []
+    for f in np.geomspace(1, 900, 60):
+        noisy = low <= f <= high
+        loop = 100 * np.exp(-2j * np.pi * f / 1000) / (2j * np.pi * f) * (boost if noisy else 1)
+        points.append(Point(f, -loop / (1 + loop), 1 / (1 + loop), 0.85 if noisy else 1))
+    figures = dataclasses.asdict(Response(points).margins())
+    assert figures.pop("unresolved").keys() == unknown
+    assert {name for name in FIGURES if figures[name] is None} == unknown
+
+
+def test_a_sweep_that_ended_after_one_point_says_so():
+    assert as_text(Response([Point(3, -0.9, 0.1, 1)])).count("unknown: only one point was measured") == 4
+
+
+def test_an_invalid_loop_gives_its_fault(start_ioc):
+    ioc = start_ioc(SCRIPT.replace("setpoint=", "setpiont="))
+    ioc.wait_for("State", "Invalid")
+    result = rtloop("bode", ioc.prefix, "--amplitude", "0.1")
+    assert result.returncode == 2 and "the loop is Invalid" in result.stderr and "setpiont" in result.stderr
 
 
 def test_one_limited_point_or_noise_throughout_leaves_every_figure_unknown():

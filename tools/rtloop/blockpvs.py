@@ -7,12 +7,16 @@ from rtloop.channels import Channels
 from rtloop.errors import UserError
 
 POLL_SECONDS = 0.02
+STATE_INVALID = 4
 
 
 class BlockPvs:
     def __init__(self, prefix: str, block: str, timeout: float) -> None:
         self.loop = Channels(prefix, timeout)
         self.block = block
+        # Such a loop's blocks have no PVs.
+        if self.loop.get("State") == STATE_INVALID:
+            raise UserError(f"the loop is Invalid: {self.loop.text('Fault')}")
 
     def name(self, suffix: str) -> str:
         return f"{self.block}:{suffix}"

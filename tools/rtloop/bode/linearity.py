@@ -16,18 +16,12 @@ REPEATABLE = 2e-3
 MOST_ROUNDS = 6
 
 
-def _variance(point: Point, segments: int) -> float:
-    """The signals before and after the injection have the same noise, so the coherence is the smaller one's."""
-    smaller = min(abs(point.before), abs(point.after))
-    return smaller**2 * max(1 / max(point.coherence, 1e-9) - 1, 0) / (segments - 1)
-
-
 def _chance(change: complex, variance: float, freedom: int) -> float:
     """An F-test for a complex number."""
     return float((1 + abs(change) ** 2 / max(variance * freedom, 1e-30)) ** -freedom)
 
 
-def checked(first: Point, measure: Callable[[float], Point], segments: int) -> Point:
+def checked(first: Point, measure: Callable[[float], Point]) -> Point:
     """Returns `first`, with what repetitions say of it. `measure` takes a share of the amplitude."""
     changes, variance = [], 0.0
     for rounds in range(1, MOST_ROUNDS + 1):
@@ -37,8 +31,8 @@ def checked(first: Point, measure: Callable[[float], Point], segments: int) -> P
         changes.append(half.before - full.before)
         change = sum(changes) / rounds
         # Half the tone has four times the variance. The scatter of both gives that of their difference.
-        variance += 5 * (_variance(full, segments) + _variance(half, segments) / 4) / 2
-        chance = _chance(change, variance / rounds**2, 2 * rounds * (segments - 1))
+        variance += 5 * (full.variance + half.variance / 4) / 2
+        chance = _chance(change, variance / rounds**2, 2 * rounds * (first.segments - 1))
         # L is -before / after, and after - before is 1.
         if chance > SUSPECT or abs(change) <= MOST_CHANGE * abs(first.before * first.after):
             return first

@@ -6,6 +6,8 @@ from itertools import groupby
 from rtloop import terminal
 from rtloop.bode.response import Point, Response, decibels, degrees
 
+OPEN = "the loop is open (a pid in manual, a gain of 0, another --channel)"
+
 
 def _rows(response: Response) -> list[dict[str, float]]:
     columns = {"frequency_hz": response.frequency.tolist()}
@@ -19,12 +21,21 @@ def _rows(response: Response) -> list[dict[str, float]]:
 
 
 def _flaw(point: Point) -> str:
-    return point.limited_by or ("distorted" if point.distorted else "" if point.trusted else "noisy")
+    if point.spoilt:
+        return point.limited_by or "distorted"
+    return "silent" if point.silent else "" if point.trusted else "noisy"
 
 
-def _advice(flaw: str) -> str:
+def _advice(flaw: str, points: list[Point]) -> str:
+    if flaw == "silent":
+        if all(point.silent for point in points):
+            return f"no tone came back: {OPEN}, or the tone is smaller than a converter's step"
+        return "no tone came back: the loop was open meanwhile, or the response is smaller than a converter's step"
     if flaw == "noisy":
-        return "too little stood out from the noise, and they are left out: raise --amplitude, --segments or --settle"
+        advice = "too little stood out from the noise, and they are left out: raise --amplitude, --segments or --settle"
+        if any(point.trusted for point in points):
+            return advice
+        return f"{advice}. But first see whether {OPEN}, or oscillates by itself"
     if flaw == "distorted":
         return (
             "the response has harmonics, or changes with the amplitude, as behind a limit that rtloop cannot see: "
@@ -34,6 +45,8 @@ def _advice(flaw: str) -> str:
         return f"{flaw}: let it end, and change nothing during the sweep"
     if "stale" in flaw:
         return f"{flaw}: mend its source, or mask it"
+    if any(point.limited_anyway for point in points if point.limited_by == flaw):
+        return f"{flaw}, even with no tone: the loop is unstable, or its working point or its noise reaches the limit"
     return f"{flaw}: lower --amplitude, or move the working point clear of it"
 
 
@@ -42,7 +55,7 @@ def warnings(response: Response) -> list[str]:
     for flaw, run in groupby(response.points, _flaw):
         first, *rest = (f"{point.frequency:.4g}" for point in run)
         spans.setdefault(flaw, []).append(f"{first} to {rest[-1]}" if rest else first)
-    found = [f"at {', '.join(where)} Hz, {_advice(flaw)}" for flaw, where in spans.items() if flaw]
+    found = [f"at {', '.join(where)} Hz, {_advice(flaw, response.points)}" for flaw, where in spans.items() if flaw]
     if disturbed := sum(point.disturbed > 0 for point in response.points):
         found.append(f"{disturbed} of {len(response.points)} points were measured across missed ticks")
     return found
@@ -51,12 +64,17 @@ def warnings(response: Response) -> list[str]:
 def as_text(response: Response) -> str:
     shown = ("frequency_hz", "open_loop_db", "open_loop_deg", "closed_loop_db", "closed_loop_deg", "coherence")
     cells = [[f"{row[name]:.{1 if name.endswith('deg') else 2}f}" for name in shown] for row in _rows(response)]
+    cells = [[row[0], *"-----"] if point.silent else row for row, point in zip(cells, response.points, strict=True)]
     table = terminal.table([["Hz", "Open dB", "Open °", "Closed dB", "Closed °", "Coherence"], *cells], 0)
     margins = response.margins()
 
     def figure(name: str, unit: str, at: float | None = None) -> str:
         if response.is_spoilt:
             return "unknown: the loop was not linear at every point"
+        if all(point.silent for point in response.points):
+            return "unknown: no tone came back"
+        if len(response.points) == 1:
+            return "unknown: only one point was measured"
         if gap := margins.unresolved.get(name):
             return f"unknown: points were left out between {gap[0]:.4g} and {gap[1]:.4g} Hz"
         if (value := getattr(margins, name)) is None:

@@ -13,11 +13,13 @@ def draw(response: Response, margins: Margins, title: str, path: Path, force: bo
     gain, phase, coherence = figure.subplots(3, sharex=True, height_ratios=[3, 3, 1])
     frequency = response.frequency
     spoilt = np.array([point.spoilt for point in response.points])
-    noisy = np.array([not point.trusted for point in response.points]) & ~spoilt
+    noisy = np.array([not (point.trusted or point.silent) for point in response.points]) & ~spoilt
+    # Where no tone came back, there is no gain to draw.
+    heard = np.array([np.nan if point.silent else 1 for point in response.points])
 
     for label, values in {"Open loop L": response.open_loop, "Closed loop T": response.closed_loop}.items():
-        gain.semilogx(frequency, decibels(values), ".-", label=label)
-        phase.semilogx(frequency, degrees(values), ".-")
+        gain.semilogx(frequency, heard * decibels(values), ".-", label=label)
+        phase.semilogx(frequency, heard * degrees(values), ".-")
     gain.semilogx(frequency, decibels(response.sensitivity), ":", color="0.4", label="Sensitivity S")
     coherence.semilogx(frequency, [point.coherence for point in response.points], ".-", color="0.3")
     for marked, style, label in ((noisy, "k+", "Noisy"), (spoilt, "rx", "Limited or distorted: no margins")):

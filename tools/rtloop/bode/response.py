@@ -1,8 +1,11 @@
 """A measured response, and the figures that follow from it."""
 
+import cmath
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +14,10 @@ HALF_POWER_DB = -10 * np.log10(2)
 LEAST_COHERENCE = 0.9
 # Per unit of the tone. Less than this is rounding: nothing has come back.
 LEAST_RETURN = 1e-9
+# In standard errors: how far from its measured value a point that was left out may lie
+DOUBT = 2
+# As a ratio of frequencies: between points this near, there is nothing more to measure.
+NEAR_ENOUGH = 1.02
 FIGURES = ("phase_margin_deg", "gain_margin_db", "bandwidth_hz", "peak_sensitivity_db")
 
 Reals = NDArray[np.float64]
@@ -31,6 +38,19 @@ class Point:
     distorted: bool = False
     # It changed with the amplitude, but noise or a converter's steps may be the cause.
     doubtful: bool = False
+    # The loop is limited even without the tone.
+    limited_anyway: bool = False
+    segments: int = 4
+
+    @property
+    def variance(self) -> float:
+        """The signals before and after the injection have the same noise, so the coherence is the smaller one's."""
+        smaller = min(abs(self.before), abs(self.after))
+        return smaller**2 * max(1 / max(self.coherence, 1e-9) - 1, 0) / (self.segments - 1)
+
+    @property
+    def silent(self) -> bool:
+        return abs(self.before) <= LEAST_RETURN
 
     @property
     def spoilt(self) -> bool:
@@ -38,8 +58,7 @@ class Point:
 
     @property
     def trusted(self) -> bool:
-        is_clear = self.coherence >= LEAST_COHERENCE and abs(self.before) > LEAST_RETURN and not self.doubtful
-        return is_clear and not self.spoilt
+        return self.coherence >= LEAST_COHERENCE and not (self.silent or self.doubtful or self.spoilt)
 
 
 @dataclass
@@ -79,7 +98,7 @@ class Response:
         self.is_spoilt = any(point.spoilt for point in self.points)
 
     def margins(self) -> Margins:
-        """Of several crossings, the one nearest to instability counts. None is placed across a point left out.
+        """The crossing nearest to instability counts. One that points left out may hide or beat is unknown.
 
         A limit lowers the gain, so any spoilt point may hide a crossing that is worse than all those in sight.
         """
@@ -89,16 +108,26 @@ class Response:
         if len(trusted.frequency) < 2:
             return Margins(unresolved=dict.fromkeys(FIGURES, (self.points[0].frequency, self.points[-1].frequency)))
         phase, gain, fall = trusted.crossings()
-        hidden = {"phase_margin_deg": phase, "gain_margin_db": gain, "bandwidth_hz": fall}
-        unresolved = {name: each.gap for name, each in hidden.items() if each and each.gap}
-        phase, gain, fall = (each if each and not each.gap else None for each in (phase, gain, fall))
+        crossings = list(zip(FIGURES[:3], (phase, gain, fall), strict=True))
+        peak = float(decibels(trusted.response.sensitivity).max())
+        unresolved = {name: each.gap for name, each in crossings if each and each.gap}
+        to_beat = [abs(each.margin) if each else math.inf for each in (phase, gain)]
+        to_beat += [fall.frequency if fall else math.inf, -peak]
+        for low, high in pairwise(self.points):
+            if (low.trusted and high.trusted) or trusted.encloses(low.frequency, high.frequency):
+                continue
+            for name, worst, found in zip(FIGURES, _worst_between(low, high), to_beat, strict=True):
+                if worst < found:
+                    ends = (*unresolved.get(name, ()), low.frequency, high.frequency)
+                    unresolved[name] = min(ends), max(ends)
+        phase, gain, fall = (None if name in unresolved else each for name, each in crossings)
         return Margins(
             phase.frequency if phase else None,
             phase.margin if phase else None,
             gain.frequency if gain else None,
             gain.margin if gain else None,
             fall.frequency if fall else None,
-            float(decibels(trusted.response.sensitivity).max()),
+            None if "peak_sensitivity_db" in unresolved else peak,
             unresolved,
         )
 
@@ -108,6 +137,36 @@ class Response:
         if len(trusted.frequency) < 2 or self.is_spoilt:
             return []
         return [each.frequency for each in trusted.crossings() if each]
+
+
+def _bounds(point: Point, value: complex) -> tuple[float, float, float]:
+    """For one of the point's signals: the least and the most dB, and by how many degrees the phase may be off."""
+    size, noise = abs(value), 0 if point.trusted else DOUBT * math.sqrt(point.variance)
+    least, most = decibels(np.array([max(size - noise, 0), size + noise], complex))
+    return least, most, math.degrees(math.asin(noise / size)) if size > max(noise, LEAST_RETURN) else 180
+
+
+def _worst_between(*pair: Point) -> tuple[float, float, float, float]:
+    """The least that two neighbours' noise allows for each of FIGURES, with the peak negated. No crossing is inf."""
+    phases: list[float] = []
+    gains, closed, peaks = [], [], []
+    for point in pair:
+        (t_least, t_most, t_off), (s_least, s_most, s_off) = _bounds(point, point.before), _bounds(point, point.after)
+        gains += [t_least - s_most, t_most - s_least]
+        closed += [t_least, t_most]
+        peaks += [] if point.trusted else [s_most]
+        # From -180°, and within half a turn of the first point's
+        phase = math.degrees(cmath.phase(point.before * point.after.conjugate()))
+        phase -= 360 * round((phase - sum(phases) / 2) / 360)
+        phases += [phase - t_off - s_off, phase + t_off + s_off]
+    from_unity = max(min(gains), -max(gains), 0)
+    from_half_turn = min(max(min(phases) - turn, turn - max(phases), 0) for turn in (-360, 0, 360))
+    return (
+        math.inf if from_unity else from_half_turn,
+        math.inf if from_half_turn else from_unity,
+        pair[0].frequency if min(closed) <= HALF_POWER_DB <= max(closed) else math.inf,
+        -max(peaks),
+    )
 
 
 @dataclass
@@ -125,6 +184,11 @@ class _Trusted:
         self.response = Response([point for point in points if point.trusted])
         self.frequency = self.response.frequency
         self._gap_after = np.diff([index for index, point in enumerate(points) if point.trusted]) > 1
+
+    def encloses(self, low: float, high: float) -> bool:
+        """Whether trusted points lie so close on both sides that nothing can hide."""
+        below, above = self.frequency[self.frequency <= low], self.frequency[self.frequency >= high]
+        return bool(len(below) and len(above) and above[0] / below[-1] < NEAR_ENOUGH)
 
     def _where(self, curve: Reals, level: float, other: Reals, margin: Callable[[float], float]) -> list[_Crossing]:
         """Across a gap the margin is unknown, and ranks as the least that its two ends allow."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from rtloop.blockpvs import POLL_SECONDS, BlockPvs
 from rtloop.bode.linearity import checked
-from rtloop.bode.response import Point, Response
+from rtloop.bode.response import NEAR_ENOUGH, Point, Response
 from rtloop.errors import UserError
 
 # The elements of the block's `result`, and its statuses
@@ -16,13 +16,11 @@ RUN, STATUS, FREQUENCY, IN_REAL, IN_IMAGINARY, OUT_REAL, OUT_IMAGINARY, COHERENC
 RUNNING, COMPLETE = 0, 1
 LIMITED, DISTORTED = 1, 2
 ENDINGS = {2: "someone stopped the tone", 3: "the loop was disabled", 4: "the tone's lease ran out"}
-STATE_RUNNING = 1
+STATE_RUNNING, STATE_STALLED = 1, 3
 
 SHORTEST_SEGMENT_SECONDS = 0.02
 SHORTEST_SEGMENT_CYCLES = 40
 RENEW_SECONDS = 0.05
-# A crossing is measured again unless its neighbours are this near, as a ratio of frequencies.
-NEAR_ENOUGH = 1.02
 REFINEMENTS = 2
 # As a ratio of frequencies: enough to move a harmonic off a steady disturbance, such as mains hum.
 SIDESTEP = 0.93
@@ -36,7 +34,11 @@ class Sweep:
         self.attempts = attempts
         self.settle = settle
         self.points: list[Point] = []
-        pvs.get("result")
+        self._limited_anyway: dict[str, bool] = {}
+        try:
+            pvs.get("result")
+        except UserError:
+            raise UserError(f"the loop {pvs.loop.prefix} has no excite block {pvs.block}: name yours") from None
         try:
             self._limited_by()
         except UserError as error:
@@ -58,9 +60,10 @@ class Sweep:
 
     def require_running(self) -> None:
         self.pvs.refuse_hold()
-        if self.pvs.loop.get("State") != STATE_RUNNING:
-            fault = self.pvs.loop.text("Fault")
-            raise UserError(f"the loop has a fault: {fault}" if fault else "the loop is not enabled")
+        if (state := self.pvs.loop.get("State")) != STATE_RUNNING:
+            if fault := self.pvs.loop.text("Fault"):
+                raise UserError(f"the loop has a fault: {fault}")
+            raise UserError("the loop is stalled" if state == STATE_STALLED else "the loop is not enabled")
 
     @contextlib.contextmanager
     def exciting(self, channel: int) -> Iterator[None]:
@@ -97,6 +100,7 @@ class Sweep:
             raise UserError(f"the measurement at {frequency:.4g} Hz ended early: {ENDINGS[int(result[STATUS])]}")
         before, after = complex(*result[IN_REAL:OUT_REAL]), complex(*result[OUT_REAL:COHERENCE])
         point = Point(float(result[FREQUENCY]), before, after, float(result[COHERENCE]), int(result[DISTURBED]))
+        point.segments = self.segments
         if result[CLIPPED] == LIMITED:
             self.pvs.put("renew")  # completes after an update, so that the text is as new as the result
             return replace(point, limited_by=self._limited_by() or "something was limited")
@@ -114,7 +118,7 @@ class Sweep:
         full = self._measure(frequency, self.amplitude)
         has_harmonics, point = full.distorted, replace(full, distorted=False)
         if point.trusted:
-            point = checked(point, lambda share: self._measure(frequency, share * self.amplitude), self.segments)
+            point = checked(point, lambda share: self._measure(frequency, share * self.amplitude))
         if has_harmonics and not point.spoilt and may_sidestep:
             return self.measure(SIDESTEP * frequency, may_sidestep=False)
         return replace(point, distorted=True) if has_harmonics else point
@@ -129,6 +133,11 @@ class Sweep:
             kept = max([point, *same], key=lambda each: each.spoilt)
             self.points = [*(each for each in self.points if each not in same), kept]
             progress(point)
+            if cause := point.limited_by:
+                if cause not in self._limited_anyway:
+                    self._measure_once(frequency, 0)  # lets the tone die away
+                    self._limited_anyway[cause] = bool(self._measure_once(frequency, 0).limited_by)
+                point.limited_anyway = self._limited_anyway[cause]
 
         for frequency in frequencies:
             add(frequency)

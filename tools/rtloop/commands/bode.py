@@ -98,4 +98,5 @@ def command(
     finally:
         if sweep.points:
             report(Response(sweep.points), complete)
-    return UNKNOWN if Response(sweep.points).margins().unresolved else 0
+    unresolved = Response(sweep.points).margins().unresolved
+    return UNKNOWN if "phase_margin_deg" in unresolved or "gain_margin_db" in unresolved else 0
