@@ -1,5 +1,6 @@
 """Capture and replay in an IOC, through CA, PVA and `rtloop capture`."""
 
+import contextlib
 import json
 import re
 import resource
@@ -190,7 +191,59 @@ def test_a_stream_has_every_sample_or_counts_it(start_ioc, tmp_path):
     assert 0 < result["lost"] <= ioc.get("cap:Lost")
     assert times[-1] >= 0.7
     assert np.all(np.diff(times) > 0)
-    wait_until(lambda: ioc.get("cap:streaming_RBV") == 0, "the stream to be switched off")
+
+
+def test_streams_do_not_end_each_other_and_leave_nothing_on(start_ioc, tmp_path):
+    ioc = start_ioc(live_script())
+    words = [*command.RTLOOP, "capture", ioc.prefix, "--stream", "5min", "-o"]
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+
+    def start(path):
+        process = stack.enter_context(subprocess.Popen([*words, path], env=command.environment()))
+        stack.callback(process.kill)
+        wait_until(path.exists, "the stream to begin", timeout=120)
+        return process
+
+    def is_still():
+        piece, cycles = ioc.get("cap:Stream").tobytes(), ioc.get("Cycles")
+        ioc.wait_for("Cycles", lambda count: count > cycles + 300)
+        return ioc.get("cap:Stream").tobytes() == piece
+
+    with contextlib.ExitStack() as stack:
+        first, _ = map(start, paths)
+        first.terminate()
+        first.wait(120)
+        # Longer than one press of KeepStreaming lasts
+        wait_until(lambda: np.any(files.load(paths[1]).cycles["time"] > 6), "the second to go on", timeout=120)
+    assert files.load(paths[1]).lost == 0
+    wait_until(is_still, "the stream to stop after the kill", timeout=120)
+
+
+@pytest.mark.parametrize("keep", [[], ["--keep"]])
+def test_a_post_mortem_does_not_take_the_place_of_the_capture_asked_for(start_ioc, tmp_path, keep):
+    ioc = start_ioc(live_script())
+    # This one is shown again when the post-mortem is released.
+    summary(ioc.prefix, "--trigger")
+    path = tmp_path / "step.h5"
+    words = [*command.RTLOOP, "capture", ioc.prefix, "--arm", "-o", path, *keep]
+    with subprocess.Popen(words, env=command.environment(), stderr=subprocess.PIPE, text=True) as process:
+        try:
+            ioc.wait_for("cap:State", "Armed", timeout=120)
+            trip(ioc)
+            if keep:
+                assert (process.wait(120), ioc.get("cap:Unread"), ioc.get("cap:State")) == (2, 1, 1), "still armed"
+                assert "Save each in turn" in process.stderr.read() and not path.exists()
+                return
+            wait_until(lambda: list(tmp_path.glob("step-*")), "the post-mortem to be saved", timeout=120)
+            ioc.wait_for("cap:Number", 1)
+            ioc.put("cap:Trigger", 1)
+            assert process.wait(120) == 0
+            (aside,) = tmp_path.glob("step-post-mortem-*.h5")
+            assert str(aside) in process.stderr.read()
+        finally:
+            process.kill()
+    saved = [files.load(each).description for each in (aside, path)]
+    assert [(each.number, each.post_mortem) for each in saved] == [(2, True), (3, False)]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import json
 import shutil
 from pathlib import Path
 
@@ -49,18 +50,59 @@ def test_csv_survives_an_editor_and_names_what_it_cannot_read(tmp_path):
     files.save(capture_of([1.25, 2.5]), path)
     text = path.read_text()
     path.write_bytes(codecs.BOM_UTF8 + ("# my note\n" + text + "\n\n").replace("\n", "\r\n").encode())
-    assert list(files.load(path).signals["z.shot"]) == [1.25, 2.5]
+    assert files.load(path).contents() == capture_of([1.25, 2.5]).contents()
 
     for old, new, message in [
         ("version: 1", "version: 2", "version 2"),
-        ("2.5,", "2;5,", "line 16"),
-        ("2.5,", "2,5,", "line 16: it has 9 values for 8 columns"),
-        ("sample,tick", "sample;tick", "line 14: expected the columns"),
+        ("2.5,", "2;5,", "line 17"),
+        ("2.5,", "2,5,", "line 17: it has 9 values for 8 columns"),
+        ("sample,tick", "sample;tick", "line 15: expected the columns"),
         ("# cause", "# because", "cause is missing"),
     ]:
         path.write_text(text.replace(old, new))
         with pytest.raises(UserError, match=message):
             files.load(path)
+
+
+def whole_csv(path, kind):
+    if kind == "stream":
+        capture = capture_of([np.nan, *np.arange(49) / 7])
+        stream = StreamFile(path, capture.description)
+        stream.append(capture)
+        stream.finish("stream")
+    elif kind == "triggered":
+        files.save(files.load(SAMPLES / "capture-1.replay"), path)
+    else:
+        shutil.copy(SAMPLES / "capture-1.csv", path)
+    assert not files.load(path).description.is_altered
+    return path.read_text()
+
+
+@pytest.mark.parametrize("kind", ["stream", "triggered", "48d01db"])
+def test_a_csv_that_is_cut_anywhere_does_not_pass_for_whole(tmp_path, kind):
+    text = whole_csv(path := tmp_path / "a.csv", kind)
+    whole = files.load(path)
+    for end in [*range(0, len(text) - 2, 97), *(end + 1 for end in range(len(text) - 1) if text[end] == "\n")]:
+        path.write_text(text[:end])
+        with contextlib.suppress(UserError):
+            cut = files.load(path)
+            assert not cut.image and cut.description.why_no_replay
+            assert cut.description.is_altered or cut.contents()[1] == whole.contents()[1]
+
+
+@pytest.mark.parametrize("kind", ["stream", "triggered", "48d01db"])
+@pytest.mark.parametrize(("rows", "how"), [(20, "cropped to 20 of 50 rows"), (50, "edited")])
+def test_a_csv_that_was_cropped_or_edited_opens_and_says_so_from_then_on(tmp_path, capsys, kind, rows, how):
+    lines = whole_csv(path := tmp_path / "a.csv", kind).splitlines(keepends=True)
+    first = next(index for index, line in enumerate(lines) if line.startswith("sample,")) + 1
+    lines[first] = lines[first].rpartition(",")[0] + ",99\n"
+    path.write_text("".join(lines[: first + rows] + lines[first + 50 :]))
+    assert main(["capture", "--from", str(path), "-o", f"{path}.h5", "--plot", f"{path}.svg"]) == 0
+    printed = capsys.readouterr().out
+    assert how in printed and "It can be replayed." not in printed
+    assert main(["capture", "--from", f"{path}.h5", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["altered"], result["samples"], result["cause"].count(how)) == (True, rows, 1)
 
 
 @pytest.mark.parametrize("suffix", [".h5", ".csv", ".replay"])

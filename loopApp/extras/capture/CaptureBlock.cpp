@@ -119,6 +119,8 @@ private:
         addButton(":Disarm", [this] { disarm(); });
         addButton(":Trigger", [this] { forcedAt_ = forcedAt_.value_or(recorder_->nextSample()); });
         addButton(":Release", [this] { pvs_->release({}); });
+        // It runs out by itself, so clients need not know of each other, and one that is killed leaves nothing on.
+        addButton(":KeepStreaming", [this] { streamUntil_ = MonotonicClock::now() + 5 * second; });
         const auto releaseSaved = [this](const Value& number) {
             const Lock lock(mutex_);
             pvs_->release(number.integer());
@@ -166,7 +168,7 @@ private:
 
     void takeRows(std::size_t count) {
         std::optional<CaptureImage> piece;
-        if (count != 0 && setting(streaming_).flag()) {
+        if (count != 0 && (setting(streaming_).flag() || MonotonicClock::now() < streamUntil_)) {
             const Recording recording = history_->describeStream(count);
             piece.emplace(packHead(recording).size() + count * recording.seriesCount() + 1).begin(recording);
         }
@@ -281,6 +283,7 @@ private:
     /// The first sample that may trigger, and the one at which Trigger was pressed.
     std::optional<Word> armedFrom_, forcedAt_;
     std::list<Triggered> triggered_;
+    Nanos streamUntil_ = 0;
     std::vector<double> previousRow_;
     unsigned faults_ = 0, faultsHandled_ = 0, cyclesSeen_ = 0;
 };

@@ -50,6 +50,16 @@ def save(capture: Capture, path: Path, force: bool = False) -> None:
         size = scratch.stat().st_size
 
 
+def _compare_with_image(capture: Capture) -> None:
+    try:
+        recorded = image.parse(capture.image)
+    except UserError as error:
+        capture.image, capture.description.why_no_replay = b"", f"its image is of no use, since {error}"
+        return
+    if not capture.description.is_altered and recorded.contents()[1] != capture.contents()[1]:
+        capture.description.mark_altered(len(capture), len(recorded))
+
+
 def load(path: Path) -> Capture:
     if path.suffix.lower() not in FORMS:
         raise UserError(f"{path}: the name must end in {', '.join(FORMS)}")
@@ -57,6 +67,8 @@ def load(path: Path) -> Capture:
         raise UserError(f"there is no file {path}")
     try:
         capture = FORMS[path.suffix.lower()][1](path)
+        if capture.image and path.suffix.lower() != ".replay":
+            _compare_with_image(capture)
     except KeyError as error:
         raise UserError(f"{path} is not a whole capture: it lacks {error}") from None
     except UNREADABLE as error:

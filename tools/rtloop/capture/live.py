@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from epics import ca
 
@@ -13,6 +13,8 @@ from rtloop.capture.model import Capture
 from rtloop.errors import UserError
 from rtloop.waiting import wait_until
 
+IDLE = 0
+
 
 def shown(pvs: BlockPvs) -> Capture:
     if pvs.get("Number") == 0:
@@ -20,20 +22,49 @@ def shown(pvs: BlockPvs) -> Capture:
     return image.from_waveform(pvs.get("Image"))
 
 
-def take(pvs: BlockPvs, button: str, wait: float | None) -> Capture:
-    """Presses Trigger or Arm, and returns the next capture."""
+def _arrivals(pvs: BlockPvs, before: int, wait: float | None) -> Iterator[Capture]:
+    """Each capture that is shown after the one numbered `before`, which comes back when a post-mortem is released."""
+    seen, deadline = {before}, time.monotonic() + (math.inf if wait is None else wait)
+
+    def is_new() -> bool:
+        return pvs.get("Number") not in seen
+
+    while True:
+        if wait_until(is_new, min(pvs.loop.timeout, deadline - time.monotonic())):
+            capture = shown(pvs)
+            if capture.description.number < before:
+                raise UserError("the IOC has restarted")
+            if capture.description.number not in seen:
+                seen.add(capture.description.number)
+                yield capture
+        elif time.monotonic() > deadline:
+            raise UserError(f"no capture came within {wait:g} s")
+        elif pvs.get("State") == IDLE and not wait_until(is_new, pvs.loop.timeout):
+            raise UserError("no capture will come: the block was disarmed, or post-mortems left no room")
+
+
+def take(pvs: BlockPvs, button: str, wait: float | None, set_aside: Callable[[Capture], None]) -> Capture:
+    """Presses Trigger or Arm, and returns that capture. A post-mortem hides it, so `set_aside` must release each."""
     if pvs.get("Unread"):
         raise UserError("a post-mortem is waiting to be read: save it first, without --trigger or --arm")
-    before = pvs.get("Number")
+    arrivals = _arrivals(pvs, pvs.get("Number"), wait)
     pvs.put(button)
-    try:
-        if not wait_until(lambda: pvs.get("Number") != before, math.inf if wait is None else wait):
-            raise UserError(f"no capture came within {wait:g} s")
-    except BaseException:
-        with contextlib.suppress(UserError):
-            pvs.put("Disarm")
-        raise
-    return shown(pvs)
+    while True:
+        try:
+            capture = next(arrivals)
+        except BaseException:
+            with contextlib.suppress(UserError):
+                pvs.put("Disarm")
+            raise
+        if not capture.description.post_mortem:
+            return capture
+        try:
+            set_aside(capture)
+        except UserError as error:
+            raise UserError(
+                f"a post-mortem came first, and {error}. The IOC keeps it, and behind it the capture that you asked "
+                f"for, once that is complete. Save each in turn: rtloop capture {pvs.loop.prefix} {pvs.block} -o FILE"
+            ) from None
 
 
 def post_mortems(pvs: BlockPvs) -> Iterator[Capture]:

@@ -14,6 +14,7 @@ BLOCK = 4096
 CUT_SHORT = "stream, cut short"
 # The cause in a stream's file until its end has been written
 UNFINISHED = f"{CUT_SHORT} or still running: `rtloop capture --from` reads what has arrived"
+ALTERED = "NOT AS RECORDED"
 # What every sample has before its signals
 CYCLE_COLUMNS: dict[str, type] = {
     "sample": np.int64,
@@ -44,6 +45,15 @@ class Description:
     @property
     def origin(self) -> datetime:
         return datetime.fromtimestamp(self.origin_ns / 1e9, UTC)
+
+    @property
+    def is_altered(self) -> bool:
+        return self.cause.startswith(ALTERED)
+
+    def mark_altered(self, rows: int, rows_written: int) -> None:
+        """In the cause, which every plot and every converted file carries on."""
+        how = f"cut short or cropped to {rows} of {rows_written} rows" if rows < rows_written else "edited or damaged"
+        self.cause = f"{ALTERED} ({how}): {self.cause}"
 
 
 @dataclass

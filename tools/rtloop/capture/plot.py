@@ -33,7 +33,8 @@ def draw(capture: Capture, path: Path, force: bool = False) -> None:
     gaps = np.flatnonzero(np.diff(capture.cycles["sample"]) > 1) + 1
     drawn = {name: np.where(abs(values) < LARGEST_DRAWN, values, np.nan) for name, values in capture.signals.items()}
     disabled = capture.cycles["enabled"] == 0
-    change_times = sorted({time[np.searchsorted(capture.cycles["tick"], each["tick"])] for each in description.changes})
+    # The rows of a change may have been cropped.
+    change_times = time[np.isin(capture.cycles["tick"], [each["tick"] for each in description.changes])]
 
     for panel, (title, names) in zip(axes, panels.items(), strict=True):
         lines = [
@@ -53,7 +54,7 @@ def draw(capture: Capture, path: Path, force: bool = False) -> None:
             marks.append(panel.axvline(0, color="tab:red", linewidth=1, linestyle="--", label="trigger"))
         if disabled.any():
             marks.append(panel.fill_between(time, 0, 1, disabled, color="0.9", transform=height, label="disabled"))
-        if change_times:
+        if len(change_times):
             marks.append(
                 panel.vlines(
                     change_times,

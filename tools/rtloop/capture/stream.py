@@ -3,6 +3,7 @@
 import contextlib
 import queue
 import signal
+import threading
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -12,11 +13,11 @@ from epics import ca
 from rtloop.blockpvs import BlockPvs
 from rtloop.capture import image
 from rtloop.capture.model import UNFINISHED, Capture, Description
-from rtloop.errors import UserError
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 MOST_WAITING_BYTES = 64 << 20
 POLL_SECONDS = 0.05
+RENEW_SECONDS = 1
 
 
 class Stream:
@@ -45,6 +46,28 @@ class Stream:
             yield
 
     @contextlib.contextmanager
+    def _kept_streaming(self) -> Iterator[None]:
+        """From a thread, since a slow disk holds up this one."""
+        button, ended = self.pvs.loop.channel(self.pvs.name("KeepStreaming")), threading.Event()
+
+        def renew() -> None:
+            while not ended.wait(RENEW_SECONDS):
+                with contextlib.suppress(ca.ChannelAccessException, ca.CASeverityException):
+                    if ca.write_access(button):
+                        ca.put(button, 1)
+
+        # Whoever may only read can stream while `streaming` is on.
+        if ca.write_access(button) or not self.pvs.get("streaming_RBV"):
+            self.pvs.put("KeepStreaming")
+        thread = ca.CAThread(target=renew)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+
+    @contextlib.contextmanager
     def _subscribed(self) -> Iterator[None]:
         def receive(value: Any, **_: object) -> None:
             # The gap in the samples' numbers counts what finds no room.
@@ -52,20 +75,13 @@ class Stream:
                 if value is not None and np.size(value) > 1 and not np.array_equal(value.view("<u8"), left_over):
                     self.updates.put_nowait(value)
 
-        was_streaming = self.pvs.get("streaming_RBV")
-        if not was_streaming:
-            self.pvs.refuse_hold()
         left_over = np.asarray(self.pvs.get("Stream"), "<f8").view("<u8")
         subscription = ca.create_subscription(self.channel, callback=receive)
         try:
-            if not was_streaming:
-                self.pvs.put("streaming", 1)
-            yield
+            with self._kept_streaming():
+                yield
         finally:
             ca.clear_subscription(subscription[2])
-            if not was_streaming and ca.isConnected(self.channel):
-                with contextlib.suppress(UserError):
-                    self.pvs.put("streaming", 0)
 
     def _updates(self) -> Iterator[Any]:
         # Polls are counted, and not time, which goes on while the process is stopped.

@@ -25,6 +25,7 @@ class StreamFile:
         self.error = ""
         self.description = replace(description, cause=UNFINISHED)
         self.form = csv_file if path.suffix.lower() == ".csv" else hdf5_file
+        self.written = csv_file.NO_ROWS
         nothing = np.empty(0)
         empty = Capture(
             self.description, dict.fromkeys(CYCLE_COLUMNS, nothing), dict.fromkeys(description.units, nothing)
@@ -45,6 +46,8 @@ class StreamFile:
             while rest:
                 rest = rest[self.file.write(rest) :]
             self.length = length
+            if self.form is csv_file:
+                self.written = csv_file.tally(piece.blocks(), self.written)
         except OSError as error:
             self.error = f"cannot write {self.path}: {error.strerror}. It has the stream up to there"
             with contextlib.suppress(OSError):
@@ -55,7 +58,8 @@ class StreamFile:
         try:
             with self.file:
                 if self.form is csv_file:
-                    self._overwrite_cause(cause)
+                    self._overwrite(*map(csv_file.tally_line, (csv_file.NO_ROWS, self.written)))
+                    self._overwrite(*(csv_file.field_line("cause", each) for each in (UNFINISHED, cause)))
                 if self.file.seekable():
                     os.fsync(self.file.fileno())
                 if self.form is hdf5_file:
@@ -63,12 +67,11 @@ class StreamFile:
         except (OSError, UserError) as error:
             self.error = self.error or f"{error}. {self.path} is unfinished, and `rtloop capture --from` reads it"
 
-    def _overwrite_cause(self, cause: str) -> None:
-        """In place, which a full disk allows. A pipe gets it as the last line."""
-        old, new = (csv_file.field_line("cause", each).encode() for each in (UNFINISHED, cause))
+    def _overwrite(self, old: str, new: str) -> None:
+        """A line of the heading, in place, which a full disk allows. A pipe gets it at the end."""
         if self.file.seekable():
-            self.file.seek(csv_file.heading(self.description).index(b"\n" + old) + 1)
-        self.file.write(new.ljust(len(old)) + b"\n")
+            self.file.seek(csv_file.heading(self.description).index(f"\n{old}".encode()) + 1)
+        self.file.write(f"{new.ljust(len(old))}\n".encode())
 
     def _rewrite(self, cause: str) -> None:
         if not os.path.samestat(self.path.stat(), os.fstat(self.file.fileno())):

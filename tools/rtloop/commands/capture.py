@@ -70,6 +70,7 @@ def _report(
             time=description.origin.isoformat(),
             samples=samples,
             lost=lost,
+            altered=description.is_altered,
             signals=list(description.units),
             changes=len(description.changes),
             why_no_replay=description.why_no_replay,
@@ -80,11 +81,14 @@ def _report(
         return
     kind = "Post-mortem" if description.post_mortem else "Capture"
     title = f"{kind} {description.number}" if description.number else kind
+    replay = "It can be replayed" + (
+        ", but as it was recorded, and not as these rows" if description.is_altered else ""
+    )
     lines = [
         f"{title} of loop {description.loop} at {description.origin:%Y-%m-%d %H:%M:%S} UTC: {description.cause}",
         f"{samples} samples of {terminal.some_of(list(description.units))}; {lost} lost; "
         f"parameter changes: {len(description.changes)}",
-        f"It cannot be replayed: {description.why_no_replay}." if description.why_no_replay else "It can be replayed.",
+        f"It cannot be replayed: {description.why_no_replay}." if description.why_no_replay else f"{replay}.",
         *(f"Wrote {path}" for path in written),
         *(["Released it in the IOC."] if released else []),
         *([f"Other captures that found no room in the IOC: {dropped}."] if dropped else []),
@@ -125,6 +129,15 @@ def _handle(capture: "Capture", pvs: "BlockPvs | None", options: SimpleNamespace
             pvs.put("Saved", about.number)
     _report(about, len(capture), capture.lost, written, options.as_json, is_done_with and about.post_mortem, dropped)
     sys.stdout.flush()
+
+
+def _set_aside(pvs: "BlockPvs", options: SimpleNamespace, post_mortem: "Capture") -> None:
+    if options.keep or not options.output:
+        raise UserError("--keep leaves it unreleased" if options.keep else "there is no -o to save it beside")
+    path = options.output[0].with_name(f"{options.output[0].stem}-post-mortem-{{time}}.h5")
+    with contextlib.redirect_stdout(sys.stderr):
+        _handle(post_mortem, pvs, SimpleNamespace(**vars(options) | {"output": [path], "plot": None, "as_json": False}))
+        print("That post-mortem came first. Waiting for the capture that you asked for.")
 
 
 def _stream(pvs: "BlockPvs", options: SimpleNamespace) -> int:
@@ -200,7 +213,8 @@ def command(**given: object) -> int:
         return _stream(pvs, options)
     elif options.trigger or options.arm:
         _check_files(options, pvs.get("Number") + 1, datetime.now(UTC))
-        _handle(live.take(pvs, "Trigger" if options.trigger else "Arm", options.wait), pvs, options)
+        button = "Trigger" if options.trigger else "Arm"
+        _handle(live.take(pvs, button, options.wait, partial(_set_aside, pvs, options)), pvs, options)
     else:
         _handle(live.shown(pvs), pvs, options)
     return 0
