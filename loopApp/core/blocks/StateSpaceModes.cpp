@@ -6,10 +6,10 @@ namespace rtloop {
 namespace {
 
 /// Products that an iteration may take, so that the largest system still starts in a second.
-constexpr double mostWork = 2e8;
+constexpr double mostOperations = 2e8;
 
 std::size_t roundsFor(double workOfOne) {
-    return static_cast<std::size_t>(std::clamp(mostWork / workOfOne, 2.0, 200.0));
+    return static_cast<std::size_t>(std::clamp(mostOperations / workOfOne, 2.0, 200.0));
 }
 
 Dense stacked(const Dense& top, const Dense& bottom) {

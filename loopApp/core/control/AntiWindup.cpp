@@ -4,7 +4,6 @@ namespace rtloop {
 namespace {
 
 using Point = RestModel::Point;
-constexpr std::uint32_t none = RestModel::none;
 
 bool integrates(const Point& point) noexcept {
     return point.isController && point.control.rate > 0;
@@ -117,7 +116,8 @@ void AntiWindup::findWallsOfBlocks(bool countsSlews) noexcept {
                     model_[model_.placeOf(end.offset)].isReached |= end.state->isLive;
                 model_.reachBack(RestModel::Way::Acting);
             }
-            if (const std::uint32_t root = model_[source].root; !model_[root == none ? source : root].isReached)
+            if (const std::uint32_t root = model_[source].root;
+                !model_[root == RestModel::none ? source : root].isReached)
                 walls_.push_back({source, Wall::Kind::Deaf, 1, NAN, 0});
         }
     }
@@ -148,7 +148,7 @@ void AntiWindup::findWallsOfEnds() noexcept {
         }
         const bool isWorthMoving = end.actuator || (end.kind == End::Kind::Setpoint && end.state->isLive);
         model_[place].isReached |= walls_.size() == before && isWorthMoving;
-        if (walls_.size() == before && isWorthMoving && model_[place].root != none)
+        if (walls_.size() == before && isWorthMoving && model_[place].root != RestModel::none)
             verdicts_[model_[place].root].isFree = true;
     }
 }
@@ -191,14 +191,14 @@ bool AntiWindup::isSure(const Wall& wall) const noexcept {
 }
 
 bool AntiWindup::isMixed(std::size_t root) const noexcept {
-    return root != none && !model_[root].isLeaf && verdicts_[root].wall && !verdicts_[root].isFree;
+    return root != RestModel::none && !model_[root].isLeaf && verdicts_[root].wall && !verdicts_[root].isFree;
 }
 
 /// A signal that drives several outputs is limited only once all of them are, and then by the last to be so.
 void AntiWindup::judge(bool countsSlews) noexcept {
     for (const Wall& wall : walls_) {
         const Point& point = model_[wall.place];
-        if (point.root == none || wall.kind == Wall::Kind::Stuck)
+        if (point.root == RestModel::none || wall.kind == Wall::Kind::Stuck)
             continue;
         const bool slides = circuit_->state->isDetermined && !model_[point.root].isLeaf;
         // The first round has dealt with it, and had the controllers that are now behind a slew limit to do so.

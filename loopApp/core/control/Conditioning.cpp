@@ -5,7 +5,7 @@
 namespace rtloop {
 namespace {
 
-constexpr int newtonRounds = 4;
+constexpr int roundsToEdges = 4;
 
 std::pair<double, double> limitsOf(const End& end) noexcept {
     if (end.actuator)
@@ -95,7 +95,7 @@ void Conditioning::moveToEdges() noexcept {
     for (std::size_t place = 0; place < model_.size(); ++place)
         model_[place].move = plans_[place].lastingMove;
     model_.describe({true, false, 0});
-    for (int round = 0; round < newtonRounds && stepToEdges(); ++round)
+    for (int round = 0; round < roundsToEdges && stepToEdges(); ++round)
         model_.describe({true, false, 0});
     for (std::size_t place = 0; place < model_.size(); ++place) {
         Plan& plan = plans_[place];
