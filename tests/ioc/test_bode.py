@@ -153,6 +153,20 @@ def test_agrees_with_the_analytic_response(start_ioc, tmp_path):
     assert (tmp_path / "bode.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_sweep_that_is_terminated_saves_its_points(start_ioc, tmp_path):
+    ioc = start_ioc(SCRIPT)
+    ioc.wait_for("State", "Running")
+    options = ["--amplitude=0.1", "--lowest=20", "--points=500", "--settle=50ms", "--attempts=1", "--segments=2"]
+    sweep = [*command.RTLOOP, "bode", ioc.prefix, *options, "-o", tmp_path / "a.csv"]
+    with subprocess.Popen(sweep, env=command.environment()) as process:
+        try:
+            ioc.wait_for("exc:frequency_RBV", lambda frequency: 20.05 < frequency < 100, timeout=120)
+        finally:
+            process.terminate()
+    assert process.returncode == 130
+    assert float((tmp_path / "a.csv").read_text().splitlines()[3].split(",")[0]) == pytest.approx(20, rel=0.01)
+
+
 def test_the_tone_is_bounded_and_ends_when_the_tool_dies(start_ioc):
     ioc = start_ioc(SCRIPT)
     ioc.wait_for("State", "Running")

@@ -6,6 +6,7 @@ status is 1.
 """
 
 import math
+import signal
 from pathlib import Path
 
 import click
@@ -88,6 +89,10 @@ def command(
             else:
                 print(as_text(response))
 
+    # As Ctrl-C, so that the points so far are saved. nohup keeps its SIGHUP ignored.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
     complete = False
     try:
         with sweep.exciting(channel), terminal.status_line() as show:
