@@ -125,6 +125,28 @@ std::size_t assignedMatrixStart(std::string_view text) {
 
 } // namespace
 
+void makePlain(std::string& text) {
+    constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+        {"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},    {"\x1A", ""},   {"\uFEFF", ""},
+        {"\u2212", "-"},  {"\u2013", "-"}, {"\u00A0", " "}, {"\u202F", " "}};
+    char* out = text.data();
+    for (const char* in = out, * const end = in + text.size(); in != end;) {
+        if (static_cast<signed char>(*in) >= ' ') {
+            *out++ = *in++;
+            continue;
+        }
+        const std::string_view rest(in, end - in);
+        const auto found = std::find_if(std::begin(spellings), std::end(spellings), [&](const auto& spelling) {
+            return *in == spelling.first[0] && startsWith(rest, spelling.first);
+        });
+        const auto [from, to] = found != std::end(spellings) ? *found : std::pair(rest.substr(0, 1), rest.substr(0, 1));
+        if (!to.empty())
+            *out++ = to[0];
+        in += from.size();
+    }
+    text.resize(out - text.data());
+}
+
 void TableRow::split(char separator) {
     cells.clear();
     const std::size_t end = text.find_last_not_of(" \t,;[]") + 1;

@@ -7,6 +7,9 @@
 
 namespace rtloop {
 
+/// Line ends become LF, and typographic minus signs and spaces plain ones. A byte-order mark and DOS's end of file go.
+void makePlain(std::string& text);
+
 struct TableRow {
     std::string place() const { return "line " + std::to_string(line); }
     /// Empty past the end.
