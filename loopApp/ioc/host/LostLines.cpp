@@ -8,6 +8,7 @@
 
 #include <rtloop/pv/Mutex.h>
 
+#include "OpenScripts.h"
 #include "ShellTap.h"
 #include "UnendedScripts.h"
 
@@ -100,26 +101,6 @@ void readError(const std::string& line) {
     errors.remove();
     watch.onBreak();
     errors.insert();
-}
-
-/// The file of "< FILE" or "iocshLoad FILE", or empty.
-std::string includedBy(const std::string& line) {
-    const std::string load = "iocshLoad";
-    std::size_t at = line.find_first_not_of(separators);
-    if (at == line.npos || (line[at] != '<' && line.compare(at, load.size(), load) != 0))
-        return "";
-    std::string path;
-    char quote = 0;
-    for (at = line.find_first_not_of(separators, at + (line[at] == '<' ? 1 : load.size())); at < line.size(); ++at) {
-        const char each = line[at];
-        if (quote ? each == quote : each == '"' || each == '\'')
-            quote = quote ? '\0' : each;
-        else if (!quote && (each == '>' || std::string_view(separators).find(each) != line.npos))
-            break;
-        else
-            path += !quote && each == '\\' ? line[++at] : each;
-    }
-    return path;
 }
 
 /// iocsh echoes each line of a script before it runs it.

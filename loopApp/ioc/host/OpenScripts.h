@@ -17,4 +17,7 @@ std::optional<ScriptId> scriptAt(const std::string& path);
 /// Each with a path that opens it, even if it has been renamed.
 std::map<ScriptId, std::string> openScripts();
 
+/// The file of "< FILE" or "iocshLoad FILE", or empty.
+std::string includedBy(const std::string& line);
+
 } // namespace rtloop

@@ -96,13 +96,10 @@ void ScriptText::note(const ScriptId& id, const std::string& path) {
     if (const std::string text = isNew ? contentsOf(AT_FDCWD, path) : ""; holds(text, "loop"))
         entry->second = parse(text);
     for (const Line& line : entry->second) {
-        const bool isLoad = line.words[0] == "iocshLoad" && line.words.size() > 1;
-        const Words named = line.text[0] == '<' ? wordsOf(line.text.substr(1))
-                            : isLoad            ? Words{line.words[1]}
-                                                : Words{};
-        if (const auto included = named.empty() ? std::nullopt : scriptAt(named[0]);
+        const std::string named = includedBy(line.text);
+        if (const auto included = named.empty() ? std::nullopt : scriptAt(named);
             included && scripts_.count(*included) == 0)
-            note(*included, named[0]);
+            note(*included, named);
     }
 }
 
