@@ -83,6 +83,13 @@ def test_beside_a_file_that_is_lost_only_outputs_with_a_safe_value_of_their_own_
     assert list(rack.output[:2]) == [DRIVEN, 2]
 
 
+@pytest.mark.parametrize("first", ["", "on error break"])
+def test_a_safe_value_after_loop_load_records_counts_though_it_is_refused(start_wrong, rack, first):
+    ioc = start_wrong("loopLoadRecords fb $(P)", "loopSet fb daq 'ao0.safe=3 ao0.ramp=25'", first=first)
+    assert rack.output[0] == 3 and rack.largest_step[0] <= 25 * LONGEST_RAMP_STEP
+    assert "move this line before them" in ioc.output
+
+
 def test_a_hold_that_the_script_did_not_reach_counts(start_wrong, rack):
     start_wrong(MISSING_MATRIX, "loopSet fb daq 'ao0.safe=hold ao1.safe=2'", first="on error break")
     assert list(rack.output[:2]) == [DRIVEN, 2]

@@ -90,6 +90,11 @@ void HostedLoop::close() {
     salvage(Salvage::Moment::AtTheEnd);
     if (!whyInvalid_.empty() || loop_->isClosed())
         return;
+    // Such a line will make the loop invalid, but only after the devices have been given their safe values.
+    salvage_.noteCommand(*loop_);
+    for (const DeviceScript& device : loop_->deviceScripts())
+        for (const std::string& options : salvage_.text().tooLateFor(name(), device.node.name))
+            set(device.node.name, options);
     std::optional<TerminationDelay> untilSafe;
     try {
         guardian_.compile(*loop_);

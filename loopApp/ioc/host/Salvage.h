@@ -24,6 +24,8 @@ public:
     void noteCommand(const Loop& loop);
     void noteRefusedOptions(const std::string& node);
 
+    const ScriptText& text() const { return text_; }
+
     /// Deals with each device once, and says what it did. It waits for the ramps, and closes the devices again.
     void takeSafe(const Loop& loop, Moment moment, const Opening::RampNotice& beforeRamps);
 

@@ -126,6 +126,22 @@ bool ScriptText::isForSomeDevice(const Line& line) const {
            });
 }
 
+std::vector<std::string> ScriptText::tooLateFor(const std::string& loopName, const std::string& device) const {
+    std::vector<std::string> options;
+    for (const ScriptId& id : begun_) {
+        bool isClosed = false;
+        for (const Line& line : scripts_.at(id)) {
+            const Words& words = line.words;
+            if (words[0] == "iocInit")
+                break;
+            isClosed |= words[0] == "loopLoadRecords" && words.size() > 1 && sameName(words[1], loopName);
+            if (isClosed && mayBe(words, "loopSet", loopName, device) && line.isPlainSet())
+                options.push_back(words[3]);
+        }
+    }
+    return options;
+}
+
 ScriptText::Rest ScriptText::restFor(const std::string& loopName, const NodeSpec& device) const {
     Rest rest;
     std::vector<std::string> accepted(device.options.begin() + 1, device.options.end());
@@ -141,7 +157,7 @@ ScriptText::Rest ScriptText::restFor(const std::string& loopName, const NodeSpec
                 const bool isAboutSafety = holds(line.text, ".safe") || holds(line.text, ".ramp");
                 if (namesAnywhere(words, loopName, device.name) || (isAboutSafety && !isForSomeDevice(line)))
                     unclear.push_back(&line);
-            } else if (words.size() != 4 || line.text.find_first_of("$\\") != std::string::npos) {
+            } else if (!line.isPlainSet()) {
                 unclear.push_back(&line);
             } else if (const auto same = std::find(accepted.begin(), accepted.end(), words[3]);
                        same != accepted.end()) {

@@ -24,9 +24,14 @@ public:
     /// Keeps those that iocsh is in the middle of, and those that they include by a plain name.
     void noteOpenScripts();
     Rest restFor(const std::string& loopName, const NodeSpec& device) const;
+    /// The options of its plain loopSet lines between loopLoadRecords and iocInit, which are about to be refused.
+    std::vector<std::string> tooLateFor(const std::string& loopName, const std::string& device) const;
 
 private:
     struct Line {
+        /// For a loopSet: its options can be taken as they stand.
+        bool isPlainSet() const { return words.size() == 4 && text.find_first_of("$\\") == text.npos; }
+
         std::string text;
         /// As iocsh splits it, but with each macro as a bare $.
         std::vector<std::string> words;
