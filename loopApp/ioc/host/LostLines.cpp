@@ -15,7 +15,6 @@
 namespace rtloop {
 namespace {
 
-constexpr const char* separators = " \t\r(),";
 constexpr std::size_t longestQuote = 300;
 
 struct Watch {
@@ -109,7 +108,7 @@ void readEcho(const std::string& line) {
     if (!watch.isOn)
         return;
     errors.insert();
-    if (line.find_first_not_of(separators) == line.npos && line.find_first_of("(),") != line.npos)
+    if (line.find_first_not_of(iocshSeparators) == line.npos && line.find_first_of("(),") != line.npos)
         watch.note("a line with only \"" + line + "\" ends its script");
     const std::string path = includedBy(line);
     if (path.empty())

@@ -27,18 +27,18 @@ std::map<ScriptId, std::string> openScripts() {
 }
 
 std::string includedBy(const std::string& line) {
-    constexpr const char* separators = " \t\r(),";
     const std::string load = "iocshLoad";
-    std::size_t at = line.find_first_not_of(separators);
+    std::size_t at = line.find_first_not_of(iocshSeparators);
     if (at == line.npos || (line[at] != '<' && line.compare(at, load.size(), load) != 0))
         return "";
     std::string path;
     char quote = 0;
-    for (at = line.find_first_not_of(separators, at + (line[at] == '<' ? 1 : load.size())); at < line.size(); ++at) {
+    for (at = line.find_first_not_of(iocshSeparators, at + (line[at] == '<' ? 1 : load.size())); at < line.size();
+         ++at) {
         const char each = line[at];
         if (quote ? each == quote : each == '"' || each == '\'')
             quote = quote ? '\0' : each;
-        else if (!quote && (each == '>' || std::string_view(separators).find(each) != line.npos))
+        else if (!quote && (each == '>' || std::string_view(iocshSeparators).find(each) != line.npos))
             break;
         else
             path += !quote && each == '\\' ? line[++at] : each;

@@ -8,6 +8,9 @@
 
 namespace rtloop {
 
+/// Between the words of a line.
+constexpr const char* iocshSeparators = " \t\r(),";
+
 /// Its device and inode.
 using ScriptId = std::pair<dev_t, ino_t>;
 

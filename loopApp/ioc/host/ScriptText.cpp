@@ -37,7 +37,7 @@ Words wordsOf(const std::string& line) {
     bool isInWord = false;
     char quote = 0;
     for (const char each : withBareMacros(line)) {
-        if (!quote && std::string_view(" \t\r(),").find(each) != std::string_view::npos) {
+        if (!quote && std::string_view(iocshSeparators).find(each) != std::string_view::npos) {
             isInWord = false;
             continue;
         }
