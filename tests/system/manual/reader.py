@@ -18,7 +18,7 @@ from system.manual.pages import Block
 from system.manual.shell import CLIENTS, Shell
 
 COMPLAINT = re.compile(r"ERROR|FAIL|not found|not registered|Can't open|syntax error|is undefined")
-HOW_TO_EXCUSE = "Run it in tests/system/manual/test_pages.py, or say why not, as CONTRIBUTING.md describes"
+HOW_TO_EXCUSE = "Run it in tests/system/manual/guides, or say why not, as CONTRIBUTING.md describes"
 
 
 class Reader:
