@@ -6,12 +6,8 @@ from typing import Any
 
 from rtloop.client import Client
 from rtloop.errors import UserError
-from rtloop.waiting import wait_until
 
-POLL_SECONDS = 0.02
 STATE_RUNNING, STATE_STALLED, STATE_INVALID = 1, 3, 4
-# Enough for libca to repeat a search that was lost
-SEARCH_SECONDS = 0.25
 LEAST_TIMED_SECONDS = 1
 
 
@@ -24,6 +20,11 @@ def not_running(fault: str, is_stalled: bool) -> UserError:
 def require_running(loop: Client) -> None:
     if (state := loop.get("State")) != STATE_RUNNING:
         raise not_running(loop.text("Fault"), is_stalled=state == STATE_STALLED)
+
+
+def measured_rate(loop: Client) -> float:
+    """An IOC that has only just started has none yet."""
+    return float(loop.wait_for("Rate", lambda rate: rate > 0))
 
 
 class TickTimer:
@@ -61,20 +62,9 @@ class BlockPvs:
         self.loop.put(self.name(suffix), value)
 
     def present(self, suffixes: Collection[str]) -> set[str]:
-        """Those that the block has. It does not wait a whole timeout for the others."""
-        with self.loop._another(self.loop.prefix) as search:
-            search.connect([*map(self.name, suffixes), "State"])
-            # It was asked for last, so the IOC has answered for the others by now.
-            search.get("State")
-
-            def found() -> set[str]:
-                return {
-                    each for each in suffixes if search._channels[search.prefix + self.name(each)].connected.is_set()
-                }
-
-            wait_until(lambda: len(found()) == len(suffixes), SEARCH_SECONDS)
-            self.loop.connect(map(self.name, found()))
-            return found()
+        """Those that the block has."""
+        found = self.loop.present(list(map(self.name, suffixes)))
+        return {each for each in suffixes if self.name(each) in found}
 
     def refuse_hold(self) -> None:
         if self.loop.get("Hold"):

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -22,6 +22,8 @@ NO_ALARM, MINOR, MAJOR, INVALID = range(4)
 _WRITE_STATUS, _TIMEOUT_STATUS = 2, 10
 _LONGEST_NAME = 60
 _LONGEST_STRING = 39
+# Enough for libca to repeat a search that was lost
+_SEARCH_SECONDS = 0.25
 
 
 class Histogram(NamedTuple):
@@ -126,6 +128,21 @@ class Client:
         other._settings = self._settings
         return other
 
+    def present(self, names: Collection[str]) -> set[str]:
+        """Those that the loop at this prefix has. It does not wait a whole timeout for the others."""
+        possible = [name for name in names if len(self.prefix + name.partition(".")[0]) <= _LONGEST_NAME]
+        with self._another(self.prefix) as search:
+            search.connect([*possible, "State"])
+            # It was asked for last, so the IOC has answered for the others by now.
+            search.get("State")
+
+            def found() -> set[str]:
+                return {name for name in possible if search._channels[self.prefix + name].connected.is_set()}
+
+            wait_until(lambda: len(found()) == len(possible), _SEARCH_SECONDS)
+            self.connect(answer := found())
+            return answer
+
     def _await(self, event: threading.Event) -> bool:
         return event.wait(self.timeout)
 
@@ -178,6 +195,11 @@ class Client:
     def label(self, name: str) -> str:
         """The name of a choice, such as "Running"."""
         return str(self._read(name, libca.STRING).value)
+
+    def names(self, signal: str) -> list[str]:
+        """The names of the elements of a vector such as "daq:ai". An unnamed one has "", and without any it is []."""
+        pv = f"{signal.replace('.', ':')}:Names"
+        return _to_text(self.get(pv)).split(",") if self.present([pv]) else []
 
     def may_write(self, name: str) -> bool:
         return self.channel(name).may_write

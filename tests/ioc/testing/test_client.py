@@ -25,6 +25,7 @@ RECORDS = """
 record(longout, "$(P)Whole") {}
 record(stringout, "$(P)Short") {}
 record(waveform, "$(P)Three") { field(FTVL, DOUBLE) field(NELM, 3) }
+record(waveform, "$(P)hand:made:Names") { field(FTVL, CHAR) field(NELM, 100) }
 record(ao, "$(P)Locked") { field(DISP, 1) }
 """
 
@@ -39,6 +40,12 @@ def ioc(rtloop_module_ioc, tmp_path_factory):
 def client(ioc):
     with rtloop.Client(ioc.prefix, TIMEOUT) as client:
         yield client
+
+
+def test_the_names_of_a_vectors_elements(client):
+    client.put("hand:made:Names", "SR:BPM1:X,,SR:BPM3:X")
+    assert client.names("hand:made") == client.names("hand.made") == ["SR:BPM1:X", "", "SR:BPM3:X"]
+    assert client.names("daq:ai") == client.names("daq:" + "a" * 60) == []
 
 
 def test_values_have_their_own_types(client):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from rtloop.blockpvs import POLL_SECONDS, BlockPvs, require_running
+from rtloop.blockpvs import BlockPvs, measured_rate, require_running
 from rtloop.bode.linearity import checked
 from rtloop.bode.response import NEAR_ENOUGH, Point, Response
 from rtloop.errors import UserError
@@ -43,19 +43,10 @@ class Sweep:
         except UserError as error:
             raise UserError(f"{error}. An IOC of an earlier rtloop lacks it, and misses limits: rebuild it") from None
         self.require_running()
-        self.rate = self._read_rate()
+        self.rate = measured_rate(pvs.loop)
 
     def _limited_by(self) -> str:
         return self.pvs.loop.text(self.pvs.name("limitedBy"))
-
-    def _read_rate(self) -> float:
-        """An IOC that has only just started has none yet."""
-        deadline = time.monotonic() + self.pvs.loop.timeout
-        while not (rate := float(self.pvs.loop.get("Rate"))) > 0:
-            if time.monotonic() > deadline:
-                raise UserError(f"{self.pvs.loop.prefix}Rate shows no cycles")
-            time.sleep(POLL_SECONDS)
-        return rate
 
     def require_running(self) -> None:
         self.pvs.refuse_hold()
