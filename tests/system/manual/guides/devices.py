@@ -101,7 +101,7 @@ def pv_device(reader):
 
 
 @guide("test-a-board.md")
-def self_test(reader):
+def self_test_and_delay(reader):
     boards = daqmx(reader)
     boards.dev1.externalRate = 500
     reader.start("", init=False, environment=boards.environment)
@@ -115,11 +115,8 @@ def self_test(reader):
         )
         assert re.search(r"^PASS|FAIL: the clock runs at", answer, re.MULTILINE), answer
 
-
-@guide("measure-delay.md")
-def delay(reader):
     script = LOOP.format("wire") + reader.take('"echo"') + 'loopLoadRecords("wire", "WIRE:")'
-    ioc = reader.start(script, environment=daqmx(reader).environment)
+    ioc = reader.start(script, environment=boards.environment)
     ioc.wait_for("WIRE:Delay:Count", lambda count: count > 0)
 
 

@@ -64,16 +64,13 @@ def the_command(reader):
     reader.type(second)
 
 
-@guide("tune-a-pc.md")
-def pc(reader):
+@guide("tune-a-host.md")
+def tune_a_host(reader):
     reader.read_on(until="irqbalance")
     reader.type(reader.take("irqbalance"), excused=True)
     if build.why_not_realtime():
         reader.replacements["realtime=required"] = "realtime=preferred"
-
-
-@guide("tune-a-raspberry-pi.md")
-def raspberry_pi(reader):
-    reader.type(reader.take("apt install"), excused=True)
+    reader.read_on(until="rt-tests")
+    reader.type(reader.take("rt-tests"), excused=True)
     other_results(reader, "rt-ondemand.json")
     reader.replacements["NUMBER"] = "31"

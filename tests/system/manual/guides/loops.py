@@ -31,15 +31,12 @@ def loop_file(reader):
 
 @guide("check-a-loop-file.md")
 def check_a_loop_file(reader):
-    (file := reader.shell.folder / "fb.json5").write_text(reader.take("daqmx"))
-    assert rtloop("check", file.name, "P=DEMO:", cwd=file.parent).stdout in reader.page.read_text()
-
-
-@guide("keep-a-loop-in-a-file.md")
-def keep_a_loop_in_a_file(reader):
     there = f"cd {reader.shell.folder}\n"
     reader.start(there + reader.take("loopSave")).close()
     assert reader.start(there + reader.take("loopLoad(")).get("DEMO:ctl:ki_RBV") == 200
+
+    (file := reader.shell.folder / "fb.json5").write_text(reader.take("daqmx"))
+    assert rtloop("check", file.name, "P=DEMO:", cwd=file.parent).stdout in reader.page.read_text()
 
 
 @guide("change-parameters.md")
