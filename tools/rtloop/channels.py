@@ -6,6 +6,12 @@ from rtloop.errors import UserError, guess
 from rtloop.terminal import some_of
 
 
+def split_element(column: str) -> tuple[str, int]:
+    """The vector and the index of one such as daq.ai3. A scalar is its own element 0."""
+    vector = column.rstrip("0123456789")
+    return vector, int(column[len(vector) :] or 0)
+
+
 def name_of(channel: int, names: Sequence[str]) -> str:
     """Its number, if it has no name."""
     return (names[channel] if channel < len(names) else "") or str(channel)

@@ -3,9 +3,14 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from rtloop import _core
+from rtloop.channels import split_element
 from rtloop.errors import UserError, guess
 from rtloop.offline import arguments
+
+_PER_ELEMENT = ("kp", "ki", "kd", "gain", "offset", "use")
 
 
 class Signal(NamedTuple):
@@ -34,6 +39,8 @@ class Catalog:
         self._found: dict[str, Signal] = {}
         self.signals = [name for name, _ in native.signals()]
         self.parameters = {each[0].lower(): Parameter(*each) for each in native.parameters()}
+        # 0 unless it has a PV for each element, as a gain that is a vector does, and a `use`
+        self.widths = {each: self._width_of(each) for each in self.parameters.values()}
 
     def signal(self, name: str, *, or_parameter: bool = False) -> Signal:
         if arguments.name(name) not in self._found:
@@ -59,7 +66,25 @@ class Catalog:
             return found
         if self.has_signal(name):
             raise UserError(f'"{name}" is a signal, and not a parameter. Give inputs to step() or simulate()')
+        if (whole := self.parameters.get(split_element(name)[0].lower())) and self.widths[whole]:
+            raise UserError(f"{name}: {whole.name} has the elements 0 to {self.widths[whole] - 1}")
         raise _unknown(name, "parameter", [each.name for each in self.parameters.values()])
+
+    def _width_of(self, parameter: Parameter) -> int:
+        node, _, own = parameter.name.lower().partition(".")
+        if own not in _PER_ELEMENT or not self.has_signal(f"{node}.out"):
+            return 0
+        value, width = self._native.parameter(parameter.key), len(self.signal(f"{node}.out").elements)
+        return width if isinstance(value, np.ndarray) and len(value) == width else 0
+
+    def element(self, name: str) -> tuple[Parameter, int] | None:
+        """For a name such as ctl.kp3."""
+        if arguments.name(name).lower() in self.parameters or self.has_signal(name):
+            return None
+        whole, index = split_element(name)
+        if whole == name or not (found := self.parameters.get(whole.lower())) or not (width := self.widths[found]):
+            return None
+        return (found, index) if index < width else None
 
     def has_signal(self, name: str) -> bool:
         try:

@@ -13,6 +13,7 @@ from rtloop.offline import arguments, sources
 from rtloop.offline.arguments import Floats, Names, Time, about
 from rtloop.offline.catalog import Catalog
 from rtloop.offline.failures import Failures
+from rtloop.offline.parameters import Parameters
 from rtloop.offline.plants import Plants
 from rtloop.offline.replay import replay
 from rtloop.offline.run import Mark, Run, Transition
@@ -43,6 +44,7 @@ class Loop:
             raise UserError("a loop is made by Loop.load(), from_text(), from_dict() or build()")
         self._native = native
         self._catalog = Catalog(native)
+        self._parameters = Parameters(native, self._catalog)
         self._plants = Plants(native, self._catalog)
         self._failures = Failures(native)
 
@@ -182,23 +184,23 @@ class Loop:
         return [each.name for each in self._catalog.parameters.values() if not each.is_button]
 
     def __getitem__(self, name: str) -> Any:
-        """A signal or a part of one, or else a parameter or its _RBV, or else a PV that a block adds."""
+        """A signal or a part of one, or else a parameter, an element or the _RBV of one, or a PV that a block adds."""
         if not self._catalog.has_signal(arguments.name(name)):
-            if name.lower() in self._catalog.parameters:
+            if self._parameters.has(name):
                 return self.parameter(name)
-            if parameter := self._catalog.parameters.get(name.lower().removesuffix("_rbv")):
-                return self._native.parameter(parameter.key, in_use=True)
+            if self._parameters.has(own := name.lower().removesuffix("_rbv")):
+                return self._parameters.read(own, in_use=True)
             if "." in name and (shown := self._native.pv(name.replace(".", ":", 1))) is not None:
                 return shown
         is_scalar = self._catalog.signal(name, or_parameter=True).is_scalar
         return self._native.values(name).item() if is_scalar else self._native.values(name)
 
     def __contains__(self, name: str) -> bool:
-        return self._catalog.has_signal(arguments.name(name)) or name.lower() in self._catalog.parameters
+        return self._catalog.has_signal(arguments.name(name)) or self._parameters.has(name)
 
     def parameter(self, name: str) -> Any:
         """The operator's value, which the next cycle will use unless a sequence's state sets another."""
-        return self._native.parameter(self._catalog.parameter(name).key)
+        return self._parameters.read(name)
 
     def raw(self, output: str) -> float | Floats:
         """What a device's output last took, in raw units such as volts."""
@@ -215,19 +217,7 @@ class Loop:
 
     def set(self, values: Mapping[str, ArrayLike]) -> None:
         """Writes parameters as one set, or none of them. Text is read as in a loop file."""
-        self._native.write(self._writes(values), False)
-
-    def _writes(self, values: Mapping[str, ArrayLike]) -> list[tuple[tuple[int, int], str | Floats]]:
-        writes: list[tuple[tuple[int, int], str | Floats]] = []
-        for name, value in arguments.mapping(values).items():
-            key = self._catalog.parameter(name).key
-            with about(name):
-                text = value if isinstance(value, str) else arguments.breakpoints_as_text(value)
-                given = np.array(arguments.floats(value), ndmin=2) if text is None else text
-                if np.ndim(given) > 2:
-                    raise UserError(f"its shape is {np.shape(given)}. Accepted: a number, a vector or a matrix")
-            writes.append((key, given))
-        return writes
+        self._parameters.write(self._parameters.checked(values))
 
     def press(self, button: str) -> None:
         key = self._catalog.parameter(button).key

@@ -64,7 +64,7 @@ def _write(loop: "Loop", values: dict[str, Any], *, only_changes: bool) -> None:
             loop.press(name)
         elif parameter and (value != "" or isinstance(loop.parameter(name), str)):
             settings[name] = value
-    loop._native.write(loop._writes(settings), only_changes)
+    loop._parameters.write(loop._parameters.checked(settings), only_changes=only_changes)
 
 
 def _first_parameters(capture: Capture) -> dict[str, Any]:

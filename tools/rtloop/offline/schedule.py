@@ -46,7 +46,9 @@ class Schedule:
                 if callable(change):
                     self._changes[tick].append(functools.partial(change, loop))
                 else:
-                    self._changes[tick].append(functools.partial(loop._native.write, loop._writes(change), False))
+                    self._changes[tick].append(
+                        functools.partial(loop._parameters.write, loop._parameters.checked(change))
+                    )
         with about("stalls"):
             for tick, stall in self._by_tick(stalls):
                 if not isinstance(stall, str | numbers.Integral):
