@@ -12,7 +12,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -82,6 +82,23 @@ class Loan:
         return ""
 
 
+@dataclass
+class Snapshot:
+    """The settings of a block that a command has to itself, and writes by itself."""
+
+    originals: dict[str, Any]
+
+    def give_back(self, loop: Client) -> str:
+        title = f"the settings of {loop.prefix}{next(iter(self.originals)).partition(':')[0]}"
+        try:
+            for name, value in self.originals.items():
+                if loop.get(name) != value:
+                    loop.put(name, value)
+            return f"{title} go back only when {loop.prefix}Hold ends" if loop.get("Pending") else ""
+        except UserError as error:
+            return f"{title} could not be put back: {error}"
+
+
 def _put_together(loop: Client, values: Mapping[str, Any]) -> None:
     """In one cycle, or not at all."""
     loop.connect([*values, *(f"{name}_RBV" for name in values)])
@@ -106,7 +123,7 @@ def _put_together(loop: Client, values: Mapping[str, Any]) -> None:
 class _Service:
     def __init__(self, loop: Client) -> None:
         self.loop = loop
-        self.loan: Loan | None = None
+        self.loan: Loan | Snapshot | None = None
         self.deadline = time.monotonic() + START_SECONDS
 
     def borrow(self, name: str, walks: bool, related: tuple[str, ...]) -> Any:
@@ -116,8 +133,13 @@ class _Service:
         self.deadline = np.inf
         return value
 
+    def remember(self, names: list[str]) -> Snapshot:
+        self.loop.connect([*names, "Pending"])
+        self.loan, self.deadline = Snapshot({name: self.loop.get(name) for name in names}), np.inf
+        return self.loan
+
     def put(self, value: Any, seconds: float) -> tuple[int, int]:
-        assert self.loan
+        assert isinstance(self.loan, Loan)
         if not self.loan.is_ours(self.loop):
             raise UserError(f"somebody else has written {self.loop.prefix}{self.loan.name}")
         if self.loop.get("Hold"):
@@ -166,7 +188,7 @@ class Restorer:
 
     def __init__(self, loop: Client) -> None:
         self._loop = loop
-        self._loan: Loan | None = None
+        self._loan: Loan | Snapshot | None = None
         self._notice: str | None = None
         ours, theirs = socket.socketpair()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("EPICS_CA_")}
@@ -240,6 +262,18 @@ def restoring(loop: Client) -> Iterator[Restorer]:
         raise
     if notice := restorer.end():
         raise UserError(notice)
+
+
+@contextlib.contextmanager
+def preserving(loop: Client, names: Iterable[str]) -> Iterator[None]:
+    """Meanwhile the caller may write these settings. They go back, even if it is killed."""
+    with restoring(loop) as restorer:
+        snapshot = restorer._ask("remember", list(names))
+        try:
+            yield
+        finally:
+            # A signal to both processes may have ended the other before the last write of this one.
+            snapshot.give_back(loop)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from rtloop import Loop
 from rtloop.bode.output import as_text, read_csv
 from rtloop.bode.response import FIGURES, Point, Response
 from rtloop.pidpvs import Pid
+from rtloop.testing import wait_until
 from support import command
 from support.command import rtloop
 
@@ -23,6 +24,12 @@ SCRIPT = f"""
     loopAddBlock("fb", "exc", "excite", "in=ctl.out limit=0.5")
     loopLoadRecords("fb", "$(P)")
 """
+
+
+def settings_of(ioc):
+    names = [f"exc:{name}_RBV" for name in ("amplitude", "channel", "frequency", "periods", "segments", "settle")]
+    ioc.connect(names)
+    return list(map(ioc.get, names))
 
 
 def analytic_loop(frequencies):
@@ -184,8 +191,10 @@ def test_agrees_with_the_linear_model_of_a_coupled_loop(rtloop_ioc):
         "--segments=2",
         "--attempts=30",
     ]
+    before = settings_of(ioc)
     result = rtloop("bode", ioc.prefix, *sweep, "--json", timeout=300)
     assert result.returncode == 0, result.stderr
+    assert settings_of(ioc) == before
     report = json.loads(result.stdout)
     for point in report["points"]:
         measured = 10 ** (point["open_loop_db"] / 20) * np.exp(1j * np.radians(point["open_loop_deg"]))
@@ -199,6 +208,7 @@ def test_agrees_with_the_linear_model_of_a_coupled_loop(rtloop_ioc):
 def test_a_sweep_that_is_terminated_saves_its_points(rtloop_ioc, tmp_path):
     ioc = rtloop_ioc(SCRIPT)
     ioc.wait_for("State", "Running")
+    before = settings_of(ioc)
     options = ["--amplitude=0.1", "--lowest=20", "--points=500", "--settle=50ms", "--attempts=1", "--segments=2"]
     sweep = [*command.RTLOOP, "bode", ioc.prefix, *options, "-o", tmp_path / "a.csv"]
     with subprocess.Popen(sweep, env=command.environment()) as process:
@@ -207,13 +217,17 @@ def test_a_sweep_that_is_terminated_saves_its_points(rtloop_ioc, tmp_path):
         finally:
             process.terminate()
     assert process.returncode == 130
+    assert settings_of(ioc) == before
     assert float((tmp_path / "a.csv").read_text().splitlines()[3].split(",")[0]) == pytest.approx(20, rel=0.01)
 
 
 def test_the_tone_is_bounded_and_ends_when_the_tool_dies(rtloop_ioc):
     ioc = rtloop_ioc(SCRIPT)
     ioc.wait_for("State", "Running")
-    refused = rtloop("bode", ioc.prefix, "--amplitude", "0.6")
+    ioc.put("exc:amplitude", 0.03)
+    before = settings_of(ioc)
+    refused = rtloop("bode", ioc.prefix, "--amplitude", "0.6", "--segments", "7")
+    assert settings_of(ioc) == before
     assert refused.returncode == 2
     assert "exc:amplitude" in refused.stderr
     assert ioc.get("exc:result")[0] == 0
@@ -226,6 +240,7 @@ def test_the_tone_is_bounded_and_ends_when_the_tool_dies(rtloop_ioc):
             process.kill()
     ioc.wait_for("exc:result", lambda result: result[1] == 4)
     ioc.wait_for("exc:tone", 0)
+    wait_until(lambda: settings_of(ioc) == before, "the block's own settings")
 
     ioc.put("Enable", 0)
     ioc.wait_for("State", "Disabled")

@@ -34,6 +34,9 @@ class OfflinePvs:
     def get(self, name):
         return self.offline["exc.result"] if name == "result" else {"State": 1, "Rate": RATE}[name]
 
+    def wait_for(self, name, _):
+        return self.get(name)
+
     def put(self, name, value=1):
         if self.name(name) in self.offline.parameters:
             self.offline[self.name(name)] = value

@@ -10,12 +10,14 @@ from rtloop.blockpvs import BlockPvs, measured_rate, require_running
 from rtloop.bode.linearity import checked
 from rtloop.bode.response import NEAR_ENOUGH, Point, Response
 from rtloop.errors import UserError
+from rtloop.restorer import preserving
 
 # The elements of the block's `result`, and its statuses
 RUN, STATUS, FREQUENCY, IN_REAL, IN_IMAGINARY, OUT_REAL, OUT_IMAGINARY, COHERENCE, DISTURBED, CLIPPED = range(10)
 RUNNING, COMPLETE = 0, 1
 LIMITED, DISTORTED = 1, 2
 ENDINGS = {2: "someone stopped the tone", 3: "the loop was disabled", 4: "the tone's lease ran out"}
+SETTINGS = ("amplitude", "channel", "frequency", "periods", "segments", "settle")
 
 SHORTEST_SEGMENT_SECONDS = 0.02
 SHORTEST_SEGMENT_CYCLES = 40
@@ -57,14 +59,16 @@ class Sweep:
         result = self.pvs.get("result")
         if result[RUN] and result[STATUS] == RUNNING:
             raise UserError(f"{self.pvs.block} is busy with another measurement")
-        try:
-            for name, value in {"channel": channel, "segments": self.segments, "amplitude": self.amplitude}.items():
-                self.pvs.put(name, value)
-            yield
-        finally:
-            with contextlib.suppress(UserError):
-                self.pvs.put("stop")
-                self.pvs.put("amplitude", 0)
+        names = list(map(self.pvs.name, SETTINGS))
+        self.pvs.loop.connect(names)
+        with preserving(self.pvs.loop, names):
+            try:
+                for name, value in {"channel": channel, "segments": self.segments, "amplitude": self.amplitude}.items():
+                    self.pvs.put(name, value)
+                yield
+            finally:
+                with contextlib.suppress(UserError):
+                    self.pvs.put("stop")
 
     def _measure_once(self, frequency: float, amplitude: float) -> Point:
         segment = max(SHORTEST_SEGMENT_SECONDS, SHORTEST_SEGMENT_CYCLES / self.rate)

@@ -1,8 +1,8 @@
 """Measure a running loop's frequency response, bandwidth and margins.
 
 PREFIX is that of the loop's PVs, such as DEMO:. The excite block BLOCK, by default exc, adds one tone at a time.
-The tone ends by itself if this command dies. If anything was limited, no margin is given. If one is unknown, the exit
-status is 1.
+Even if this command is killed, the tone ends and the block's settings go back. If anything was limited, no margin is
+given. If one is unknown, the exit status is 1.
 """
 
 import math
@@ -29,7 +29,7 @@ UNKNOWN = 1
 @click.option("--segments", type=count(2, 1000), default=4, show_default=True, help="To average at each frequency.")
 @click.option("--settle", type=TIME, default="200ms", show_default=True, help="For the loop to settle on a tone.")
 @click.option("--attempts", type=count(1, 100), default=3, show_default=True, help="Where ticks are missed.")
-@click.option("--channel", type=count(0), default=0, help="The element of a vector.")
+@click.option("--channel", type=TEXT, metavar="N|NAME", default="0", help="The element of a vector.")
 @click.option("--pid", type=TEXT, help="The pid whose gains -o notes, for autotune. By default ctl, if there is one.")
 @click.option("-o", "--output", type=FILE, help="Save the points as .csv.")
 @click.option("--plot", type=FILE, help="Draw them, as .png, .svg or .pdf.")
@@ -48,7 +48,7 @@ def command(
     segments: int,
     settle: float,
     attempts: int,
-    channel: int,
+    channel: str,
     pid: str | None,
     output: Path | None,
     plot: Path | None,
@@ -63,6 +63,7 @@ def command(
     from rtloop.bode.response import Response
     from rtloop.bode.sweep import Sweep
     from rtloop.capture.ending import interrupt_at_signals
+    from rtloop.channels import name_of, number_of
     from rtloop.client import Client
     from rtloop.pidpvs import PidPvs
 
@@ -74,6 +75,10 @@ def command(
     if lowest >= highest:
         raise UserError(f"--lowest, {lowest:.4g} Hz, must be below --highest, {highest:.4g} Hz")
     loop, setting = sweep.pvs.loop, None
+    width = loop.channel(sweep.pvs.name("out")).capacity
+    names = loop.names(sweep.pvs.name("out")) if width > 1 else []
+    number = number_of(channel, names, width)
+    name = name_of(number, names)
     timer, controller = TickTimer(loop), PidPvs.find(loop, pid, "ctl") if output else None
     writes = controller.last_writes() if controller else {}
 
@@ -81,16 +86,18 @@ def command(
         def draw(path: Path) -> None:
             from rtloop.bode import plot
 
-            title = f"{prefix}{block}, amplitude {amplitude:g}{'' if complete else ', cut short'}"
+            where = f"{prefix}{block}" + f", channel {name}" * (width > 1)
+            title = f"{where}, amplitude {amplitude:g}{'' if complete else ', cut short'}"
             plot.draw(response, response.margins(), title, path, force)
 
-        fields = {"complete": complete, **as_fields(response)}
-        destinations.deliver(as_text(response), fields, draw, lambda: as_csv(response, setting, channel))
+        fields = {"complete": complete, "channel": number, "name": name, **as_fields(response)}
+        heading = terminal.printable(f"Channel {name}") + "\n" if width > 1 else ""
+        destinations.deliver(heading + as_text(response), fields, draw, lambda: as_csv(response, setting, number))
 
     interrupt_at_signals()  # so that the points so far are saved
     complete = False
     try:
-        with sweep.exciting(channel), terminal.status_line() as show:
+        with sweep.exciting(number), terminal.status_line() as show:
             sweep.pvs.put("frequency", highest)  # so that a refusal comes before the first tone
             frequencies = np.geomspace(lowest, highest, points).tolist()
             sweep.run(frequencies, not no_refine, lambda point: show(f"measured {point.frequency:.4g} Hz"))
