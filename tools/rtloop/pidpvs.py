@@ -1,5 +1,6 @@
 """The PVs of a running loop's `pid`."""
 
+import functools
 from dataclasses import dataclass
 from typing import Self
 
@@ -38,6 +39,8 @@ class Setting:
     # None if it cannot be told, and then the next says why.
     law: Pid | None
     why_no_law: str
+    # Of its channels
+    names: list[str] | None = None
 
 
 class PidPvs(BlockPvs):
@@ -59,6 +62,11 @@ class PidPvs(BlockPvs):
             if named:
                 raise
             return None
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """Of its channels, if they have any."""
+        return self.loop.names(self.name("error")) if self.width > 1 else []
 
     def require_auto(self) -> None:
         if self.get("mode_RBV") != AUTO:
@@ -84,9 +92,9 @@ class PidPvs(BlockPvs):
             if changed := [name for name in self.written(since) if name in (*_LAW, "mode")]:
                 raise UserError(f"{self.title}:{changed[0]} was written during the measurement")
             self.require_auto()
-            return Setting(self.title, self.width, self.law(rate), "")
+            return Setting(self.title, self.width, self.law(rate), "", self.names or None)
         except UserError as error:
-            return Setting(self.title, self.width, None, str(error))
+            return Setting(self.title, self.width, None, str(error), self.names or None)
 
 
 class _NoPidError(UserError):

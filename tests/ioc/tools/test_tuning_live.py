@@ -164,3 +164,47 @@ def test_what_cannot_be_measured_is_refused_before_any_write(ioc):
         with pytest.raises(UserError, match=message):
             attempt()
     assert (ioc.read("ctl:setpoint").timestamp, ioc.read("ctl:mode").timestamp) == before
+
+
+# The third monitor sees the first two correctors alike, and the last monitor the third corrector.
+RING = f"""
+    loopCreate fb "rate={RATE} enable=1 timeout=60s"
+    loopAddIo fb daq sim "response=[1 0 0; 0 1 0; 1 1 0; 0 0 1] ao=corr.out disturbanceFrequency=12.5"
+    loopAddBlock fb bpm mask "in=daq.ai use=[1 1 0 1]"
+    loopAddBlock fb inverse matrix "in=bpm.out matrix=[1.5 -0.5 1 0; -0.5 1.5 1 0; 0 0 0 1]"
+    loopAddBlock fb ctl pid "in=inverse.out setpoint=[0 0 0] ki=20"
+    loopAddBlock fb exc excite "in=ctl.out limit=0.5"
+    loopAddBlock fb corr switchoff "in=exc.out use=[1 1 0]"
+    loopAddBlock fb cap capture "signals=daq.ai,bpm.out,ctl.error backlog=10000"
+    loopLoadRecords fb $(P)
+"""
+
+
+@pytest.mark.timing
+def test_a_coupled_loop_with_a_corrector_off_is_tuned_for_its_strongest_mode(rtloop_ioc, tmp_path, capsys):
+    """With that monitor masked, two equal steps meet a gain of 1, and opposite ones a gain of 2."""
+    ioc, path = rtloop_ioc(RING), str(tmp_path / "step.csv")
+    ioc.wait_for("State", "Running")
+    words = ["step", ioc.prefix, "--size=0.5", "--duration=0.5s", "--attempts=8", f"--timeout={TIMEOUT}s"]
+    result = command.rtloop(*words, "-o", path, "--plot", tmp_path / "step.svg")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "their actuators are off: channel 2" in result.stdout and "noise," not in result.stdout
+    assert list(ioc.get("ctl:setpoint_RBV")) == [0, 0, 0]
+
+    assert main(["autotune", path, "--terms=i", "--gain-margin=12", "--apply", ioc.prefix]) == 0
+    assert "channel 2 was off" in capsys.readouterr().out
+    # At half the rate, that mode's loop gain is -2 ki dt / 2.
+    assert ioc.get("ctl:ki_RBV") == pytest.approx(RATE / 10 ** (12 / 20), rel=0.05)
+
+
+@pytest.mark.timing(only=[UserError, AssertionError])
+def test_the_spectrum_leaves_out_a_masked_monitor(rtloop_ioc):
+    ioc = rtloop_ioc(RING.replace("ki=20", "ki=0").replace("=12.5", "=12.5 disturbance=[0.1 0.1 3 0.1]"))
+    ioc.wait_for("State", "Running")
+    for signal in ("daq.ai", "bpm.out"):
+        spectra = measure_spectra(ioc, signal, duration=1, resolution=2.5)
+        assert spectra.closed.rms == pytest.approx(0.1 / np.sqrt(2), rel=0.02)
+        assert list(spectra.closed.masked) == [False, False, True, False]
+        assert spectra.warnings[0] == f"left out, since they are masked: {signal}2"
+    with pytest.raises(UserError, match="no mask block ctl"):
+        measure_spectra(ioc, mask="ctl")

@@ -136,7 +136,7 @@ def test_beyond_a_short_sweep_no_margin_is_claimed_and_the_gain_at_most_doubles(
 
 def test_gains_are_not_applied_to_channels_that_were_not_measured():
     proposal = autotune(Saved(swept(documented(LAW) * lag()), Setting("X:ctl", 3, LAW, "")))
-    with pytest.raises(UserError, match="2 of the pid's channels were not measured"):
+    with pytest.raises(UserError, match="pid's 3 channels were not measured together"):
         apply_gains(Client("X:"), proposal)
 
 

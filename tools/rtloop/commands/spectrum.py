@@ -2,7 +2,7 @@
 
 PREFIX is that of the loop's PVs, such as DEMO:. SIGNAL, such as daq.ai, must be one that the capture block records. By
 default it is the first. Only --open opens the loop, which closes again even if this command is killed. If anything
-was limited or left out, the exit status is 1.
+but a masked sensor was left out, or was limited, the exit status is 1.
 """
 
 from pathlib import Path
@@ -24,6 +24,7 @@ from rtloop.options import FILE, RATE, TEXT, TIME, json_option, timeout_option
 )
 @click.option("--resolution", type=RATE, help="Between two lines. By default 10 over the shorter time.")
 @click.option("--pid", type=TEXT, help="The pid block. By default ctl.")
+@click.option("--mask", type=TEXT, help="The mask block, whose masked sensors are left out. By default bpm.")
 @click.option("--capture", type=TEXT, default="cap", show_default=True, help="The capture block.")
 @click.option("-o", "--output", type=FILE, help="Save the spectra as .csv.")
 @click.option("--plot", type=FILE, help="Draw them, as .png, .svg or .pdf.")

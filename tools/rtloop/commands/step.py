@@ -2,7 +2,8 @@
 
 PREFIX is that of the loop's PVs, such as DEMO:. The setpoint of the pid block PID, by default ctl, steps by --size,
 and back in two halves. It goes back even if this command is killed. The capture block must record the pid's error.
-If a figure is unknown, the exit status is 1.
+With -o, patterns of channels step too, so that autotune knows how they are coupled. If a figure is unknown, or autotune
+could not use the file, the exit status is 1.
 """
 
 from pathlib import Path
@@ -24,7 +25,7 @@ SHARE = Parsed("PERCENT", lambda text: parse_percent(text) / 100)
 @click.option("--size", type=float, required=True, help="Of the step, in the setpoint's unit. It may be negative.")
 @click.option("--duration", type=TIME, default="1s", show_default=True, help="To record after each step.")
 @click.option("--band", type=SHARE, default="2%", show_default=True, help="Within which it has settled.")
-@click.option("--channel", type=count(0), help="The element of a vector. By default all step together.")
+@click.option("--channel", type=TEXT, metavar="N|NAME", help="The element of a vector. By default all step together.")
 @click.option("--attempts", type=count(1, 100), default=3, show_default=True, help="Where ticks are missed.")
 @click.option("--capture", type=TEXT, default="cap", show_default=True, help="The capture block.")
 @click.option("-o", "--output", type=FILE, help="Save the response as .csv, which autotune takes.")
@@ -43,7 +44,7 @@ def command(
     destinations = Destinations("step", output, plot, force, as_json)
     interrupt_at_signals()
     with terminal.status_line() as show:
-        step = measure_step(Client(prefix, timeout), progress=show, **options)
+        step = measure_step(Client(prefix, timeout), modes=bool(output), progress=show, **options)
 
     def draw(path: Path) -> None:
         from rtloop.tuning.plots import draw_step
@@ -51,4 +52,4 @@ def command(
         draw_step(step, path, force)
 
     destinations.deliver(step_text(step), step_fields(step), draw, step.as_csv)
-    return 1 if any(each.flaw for each in step.figures) else 0
+    return 1 if step.why_no_mode or any(each.flaw for each in step.figures) else 0

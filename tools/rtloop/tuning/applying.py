@@ -14,10 +14,10 @@ def apply_gains(loop: Client, proposal: Proposal, pid: str = "ctl") -> None:
     if partial := [each.fit.data.frequency[-1] for each in proposal.predictions if not each.fit.is_bounded]:
         sweep = f"rtloop bode --lowest {min(partial):.3g}Hz"
         raise UserError(f"a resonance above {min(partial):.4g} Hz could spoil these margins: add a file of {sweep}")
-    if proposal.unmeasured:
+    if not proposal.covers_all:
         raise UserError(
-            f"{proposal.unmeasured} of the pid's channels were not measured, and may have a higher gain: "
-            "add a file of rtloop step, for all channels"
+            f"the pid's {proposal.width} channels were not measured together, and may have a higher gain than "
+            "these files show: add a file of rtloop step, for all channels"
         )
     controller, law = PidPvs(loop, pid), proposal.law
     if proposal.name not in ("", controller.title):

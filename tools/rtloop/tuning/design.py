@@ -13,8 +13,10 @@ import numpy as np
 
 from rtloop.bode import output as bode
 from rtloop.bode.response import Response
+from rtloop.channels import name_of
 from rtloop.errors import UserError
 from rtloop.pidpvs import Pid, Setting
+from rtloop.terminal import some_of
 from rtloop.textfiles import read_text
 from rtloop.tuning import step
 from rtloop.tuning.model import model_of
@@ -35,13 +37,18 @@ Measurement = str | os.PathLike[str] | Response | bode.Saved | StepResponse
 
 @dataclass
 class Prediction:
-    """For one channel."""
+    """For one channel, or else for the strongest mode of a vector."""
 
-    channel: int
+    channel: int | None
+    name: str
     fit: "Fit"
     # With the proposed gains, and with those of the measurement
     margins: "ModelMargins"
     measured_margins: "ModelMargins"
+
+    @property
+    def title(self) -> str:
+        return self.name if self.channel is None else f"channel {self.name}"
 
     @property
     def plant(self) -> str:
@@ -63,8 +70,9 @@ class Proposal:
     # The pid that was measured, if that is known
     name: str
     warnings: list[str]
-    # The pid's channels that no measurement covers
-    unmeasured: int = 0
+    width: int = 1
+    # The margins hold for all channels that are on, even if they are coupled.
+    covers_all: bool = True
 
 
 def load(measurement: Measurement) -> bode.Saved | StepResponse:
@@ -94,7 +102,7 @@ def _extremes(response: StepResponse) -> list[int]:
     """Of a vector's columns: the quickest, the slowest, and the one that overshoots most."""
     for channel, figures in zip(response.channels, response.figures, strict=True):
         if figures.rise_time is None:
-            where = f" in channel {channel}" if len(response.channels) > 1 else ""
+            where = f" in channel {response.name(channel)}" if len(response.channels) > 1 else ""
             raise UserError(f"the step cannot be used, since{where} {figures.flaw}")
     rises, overshoots = np.array([(each.rise_time, each.overshoot) for each in response.figures]).T
     return sorted(
@@ -102,22 +110,33 @@ def _extremes(response: StepResponse) -> list[int]:
     )
 
 
-def _plant_data(measured: bode.Saved | StepResponse, law: Pid) -> Iterator[tuple[int, PlantData]]:
+def _mode_of(response: StepResponse) -> StepResponse:
+    """Without it, the gains can be several times too high."""
+    if response.mode and response.mode.figures[0].rise_time is not None:
+        return response.mode
+    why = response.mode.figures[0].flaw if response.mode else response.why_no_mode or "rtloop step -o measures it"
+    raise UserError(
+        f"the channels may be coupled, and this step lacks the pattern that the loop answers most strongly: {why}"
+    )
+
+
+def _plant_data(measured: bode.Saved | StepResponse, law: Pid) -> Iterator[tuple[int | None, PlantData]]:
     if isinstance(measured, bode.Saved):
         yield measured.channel, from_bode(measured.response, law)
     elif measured.rate != law.rate:
         raise UserError(f"the step has a rate of {measured.rate:g} Hz, and the law {law.rate:g} Hz")
     else:
-        yield from (
-            (measured.channels[column], StepRecord(measured, column, law).plant()) for column in _extremes(measured)
-        )
+        columns = _extremes(measured)
+        if len(measured.channels) > 1:
+            yield None, StepRecord(_mode_of(measured), 0, law).plant()
+        yield from ((measured.channels[column], StepRecord(measured, column, law).plant()) for column in columns)
 
 
-def _predict(channel: int, fit: "Fit", law: Pid, measured: Pid) -> Prediction:
+def _predict(channel: int | None, names: list[str], fit: "Fit", law: Pid, measured: Pid) -> Prediction:
     from rtloop.offline.margins import margins_of
 
     new, old = (margins_of(*(model_of(each) * fit.model).matrices(), law.rate) for each in (law, measured))
-    return Prediction(channel, fit, new, old)
+    return Prediction(channel, "the strongest mode" if channel is None else name_of(channel, names), fit, new, old)
 
 
 def _require_evidence(fit: "Fit", law: Pid) -> None:
@@ -169,7 +188,7 @@ def _withhold_guesses(prediction: Prediction) -> None:
             margins.unresolved["bandwidth_hz"] = beyond
 
 
-def _warnings(proposal: Proposal, width: int) -> Iterator[str]:
+def _warnings(proposal: Proposal, off: list[str]) -> Iterator[str]:
     if partial := [each.fit.data.frequency[-1] for each in proposal.predictions if not each.fit.is_bounded]:
         yield (
             f"the plant is known only up to {min(partial):.4g} Hz, and the margins hold if its gain does not rise "
@@ -177,11 +196,13 @@ def _warnings(proposal: Proposal, width: int) -> Iterator[str]:
         )
     if proposal.law.ki < 0:
         yield "the plant's gain is negative, and so are the pid's"
-    if width > 1:
+    if not proposal.covers_all:
         yield (
-            f"the gains act on {width} channels, of which {len(proposal.predictions)} were fitted. "
-            "The margins hold for the others if they are alike, and not coupled"
+            f"the gains act on {proposal.width} channels, and keep the margins only if those are alike, and not "
+            "coupled. A file of rtloop step, for all channels, would show that"
         )
+    if off:
+        yield f"channel {some_of(off)} was off, and gets these gains unmeasured: check its margins once it is on"
 
 
 def autotune(
@@ -207,11 +228,14 @@ def autotune(
     _require_one_loop(laws, settings)
     if bandwidth is not None and not 0 < bandwidth < laws[0].rate / 2:
         raise UserError(f"the bandwidth is {bandwidth:g} Hz. Accepted: up to half the rate, {laws[0].rate / 2:g} Hz")
-    channels: dict[int, PlantData] = {}
+    channels: dict[int | None, PlantData] = {}
     for measured, its_law in zip(loaded, laws, strict=True):
         for channel, data in _plant_data(measured, its_law):
             channels[channel] = channels[channel] + data if channel in channels else data
-    fits = {channel: fit_plant(data) for channel, data in sorted(channels.items())}
+    fits = {
+        channel: fit_plant(data)
+        for channel, data in sorted(channels.items(), key=lambda each: (each[0] is None, each[0]))
+    }
 
     first = next(iter(fits.values()))
     unreachable = (
@@ -229,18 +253,21 @@ def autotune(
     # What is printed is then what is predicted and applied.
     kp, ki, kd = (float(f"{gain:.4g}") + 0.0 for gain in (found.law.kp, found.law.ki, found.law.kd))
     proposed = dataclasses.replace(found.law, kp=kp, ki=ki, kd=kd)
-    predictions = [_predict(channel, fit, proposed, laws[-1]) for channel, fit in fits.items()]
+    names = next((each.names for each in settings if each.names), [])
+    predictions = [_predict(channel, names, fit, proposed, laws[-1]) for channel, fit in fits.items()]
     for each in predictions:
         _require_margins(each, demands, unreachable)
         _require_evidence(each.fit, proposed)
         _withhold_guesses(each)
-    proposal = Proposal(proposed, laws[-1], found.limited_by, predictions, settings[0].name if settings else "", [])
-    widths = [each.width for each in settings] + [
-        len(each.channels) for each in loaded if isinstance(each, StepResponse)
-    ]
-    stepped = {channel for each in loaded if isinstance(each, StepResponse) for channel in each.channels}
-    proposal.unmeasured = max(0, max(widths, default=1) - len(stepped | fits.keys()))
-    proposal.warnings += _warnings(proposal, max(widths, default=1))
+    steps = [each for each in loaded if isinstance(each, StepResponse)]
+    width = max(
+        [1, *(each.width for each in settings), *(len(each.channels) for each in steps), len(fits.keys() - {None})]
+    )
+    whole = [each for each in steps if len(each.channels) + len(each.off) == width]
+    name, covers_all = settings[0].name if settings else "", width == 1 or bool(whole)
+    proposal = Proposal(proposed, laws[-1], found.limited_by, predictions, name, [], width, covers_all)
+    off = min((each.off for each in whole), key=len, default=[])
+    proposal.warnings += _warnings(proposal, [name_of(channel, names) for channel in off])
     return proposal
 
 

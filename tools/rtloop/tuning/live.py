@@ -4,19 +4,23 @@ import contextlib
 import dataclasses
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from rtloop.blockpvs import require_running
+from rtloop.channels import number_of, split_element
 from rtloop.client import Client
 from rtloop.errors import UserError
 from rtloop.pidpvs import AUTO, MANUAL, PidPvs
-from rtloop.restorer import Restorer, restoring
+from rtloop.restorer import restoring
+from rtloop.tuning.masks import watching_mask
+from rtloop.tuning.modes import ModeError, strongest_mode
 from rtloop.tuning.recording import Progress, Recorder, recording, watching_limits
+from rtloop.tuning.series import Reals
 from rtloop.tuning.spectra import Averager, Spectra, Spectrum, segment_length
-from rtloop.tuning.step import BAND, LEAST_ROWS, StepResponse, check_step, step_response
-
-MOST_STEP_VALUES = 1 << 25
+from rtloop.tuning.step import BAND, StepResponse, check_step
+from rtloop.tuning.stepper import VECTOR_ADVICE, Stepper
 
 
 def _quietly(_: str) -> None:
@@ -36,7 +40,7 @@ def _require_unwritten(pid: PidPvs, since: dict[str, int], ours: str = "") -> No
 def _first_signal(recorder: Recorder) -> list[str]:
     """All the elements of the first signal that the block records."""
     names = list(recorder.newest.signals)
-    return next(list(run) for _, run in itertools.groupby(names, lambda name: name.rstrip("0123456789")))
+    return next(list(run) for _, run in itertools.groupby(names, lambda name: split_element(name)[0]))
 
 
 def measure_spectra(
@@ -47,6 +51,7 @@ def measure_spectra(
     open_for: float | None = None,
     resolution: float | None = None,
     pid: str | None = None,
+    mask: str | None = None,
     capture: str = "cap",
     progress: Progress = _quietly,
 ) -> Spectra:
@@ -70,10 +75,12 @@ def measure_spectra(
         limits = stack.enter_context(watching_limits(controller))
         recorder = stack.enter_context(recording(loop, capture, signal or "daq.ai"))
         names = recorder.names(signal) if signal else _first_signal(recorder)
+        masked = stack.enter_context(watching_mask(loop, mask, names))
+        titles = recorder.titles(names)
         length = segment_length(recorder.rate, min(duration, open_for or duration), resolution)
 
         def average(state: str, first: int, seconds: float) -> Spectrum:
-            averager = Averager(recorder.rate, length, names)
+            averager = Averager(recorder.rate, length, names, titles, masked)
             for rows in recorder.rows(names, first, int(seconds * recorder.rate), f"loop {state}", progress):
                 averager.add(*rows)
             return averager.result()
@@ -89,65 +96,23 @@ def measure_spectra(
         return Spectra(closed, opened, recorder.newest.description.units[names[0]], list(limits))
 
 
-class _Stepper:
-    """Moves the setpoint from level to level, each a share of the step."""
-
-    def __init__(self, pid: PidPvs, restorer: Restorer, size: float, channel: int | None) -> None:
-        self.pid, self.restorer, self.size, self.level = pid, restorer, size, 0.0
-        self.origin = restorer.borrow(pid.name("setpoint"), walks=True)
-        if channel is not None and not 0 <= channel < pid.width:
-            raise UserError(f"there is no channel {channel}. Accepted: 0 to {pid.width - 1}")
-        if channel is not None and np.size(self.origin) < pid.width:
-            advice = "give it a vector in the script, as in setpoint=[0 0], or step them all"
-            raise UserError(f"{pid.title}:setpoint is one number for all channels: {advice}")
-        self.channels = list(range(pid.width)) if channel is None else [channel]
-        self.direction = np.isin(np.arange(pid.width), self.channels) if np.ndim(self.origin) else 1
-
-    def step(self, recorder: Recorder, level: float, count: int, rest: int, progress: Progress) -> StepResponse | None:
-        """Records `rest` ticks, steps, and records `count` more. None if the step's own cycle was lost."""
-        every, loop = recorder.names(f"{self.pid.block}.error"), self.pid.loop
-        names, size = [every[channel] for channel in self.channels], (level - self.level) * self.size
-        first = int(loop.get("Tick"))
-        pieces = list(recorder.rows(names, first, rest, "at rest", progress))
-        require_running(loop)
-        lease = (count + rest) / recorder.rate + 2 * loop.timeout
-        earliest, latest = self.restorer.put(self.origin + level * self.size * self.direction, lease)
-        self.level = level
-        pieces += recorder.rows(names, first + rest, latest + count - first - rest, f"step of {size:g}", progress)
-        error, ticks = (np.concatenate(each) for each in zip(*pieces, strict=True))
-
-        # The error jumps in the step's cycle, before the measurement can.
-        rows = np.flatnonzero((ticks[1:] > earliest) & (ticks[1:] <= latest)) + 1
-        jumps = np.nanmedian(error[rows] - error[rows - 1], axis=1) / size
-        if not rows.size or (jumps.max() < 0.5 and ticks[rows[-1]] - earliest > len(rows)):
-            return None
-        if jumps.max() < 0.5:
-            raise UserError(f"the step does not stand out from the noise of {self.pid.block}.error: take a larger one")
-        at = ticks[rows[np.argmax(jumps >= max(0.5, 0.7 * jumps.max()))]]
-        kept = (ticks >= at - rest) & (ticks < at + count)
-        if min((ticks[kept] < at).sum(), (ticks[kept] >= at).sum()) < LEAST_ROWS:
-            return None
-        measurement, time = (size * (ticks[:, None] >= at) - error)[kept], (ticks[kept] - at) / recorder.rate
-        found = step_response(measurement, recorder.rate, at=0, size=size, time=time)
-        # To one length, whatever was missed at the end
-        short = count - (len(found.values) - found.before)
-        values = np.pad(found.values, ((0, short), (0, 0)), constant_values=np.nan)
-        return dataclasses.replace(found, values=values, channels=self.channels)
-
-
 def measure_step(
     loop: Client,
     size: float,
     *,
     pid: str = "ctl",
     duration: float = 1,
-    channel: int | None = None,
+    channel: int | str | None = None,
     band: float = BAND,
     attempts: int = 3,
+    modes: bool = True,
     capture: str = "cap",
     progress: Progress = _quietly,
 ) -> StepResponse:
-    """Steps the setpoint by `size`, and back in two halves, which must give the same shape."""
+    """Steps the setpoint by `size`, and back in two halves, which must give the same shape.
+
+    With `modes`, a step of all channels is followed by steps of patterns, which `autotune` needs.
+    """
     check_step(size, band)
     _check_time("the duration", duration)
     controller = PidPvs(loop, pid)
@@ -159,38 +124,75 @@ def measure_step(
     if "ramp" in controller.parameters and np.any(controller.get("ramp_RBV")):
         raise UserError(f"{controller.title}:ramp would turn the step into a ramp: set it to 0 for this measurement")
     writes = controller.last_writes()
+    number = None if channel is None else number_of(channel, controller.names, controller.width)
     with contextlib.ExitStack() as stack:
-        stepper = _Stepper(controller, stack.enter_context(restoring(loop)), size, channel)
+        restorer = stack.enter_context(restoring(loop))
         limits = stack.enter_context(watching_limits(controller))
         recorder = stack.enter_context(recording(loop, capture, f"{pid}.error"))
-        if len(recorder.names(f"{pid}.error")) != controller.width:
-            raise UserError(f"{capture} must record all {controller.width} elements of {pid}.error")
-        count = round(duration * recorder.rate)
-        if not 4 * LEAST_ROWS <= count <= MOST_STEP_VALUES / len(stepper.channels):
-            least, most = (each / recorder.rate for each in (4 * LEAST_ROWS, MOST_STEP_VALUES / len(stepper.channels)))
-            raise UserError(f"the duration is {duration:g} s. Accepted for this loop: {least:.3g} s to {most:.3g} s")
-        best: dict[bool, StepResponse] = {}
-        for _ in range(max(attempts, 1)):
-            if limits and not best:
-                raise UserError(f"{limits[0]} even before the step")
-            for level in (1, 0.5, 0):
-                found = stepper.step(recorder, level, count, count // 2, progress)
-                _require_unwritten(controller, writes, ours="setpoint")
-                if found and ((level == 1) not in best or best[level == 1].is_disturbed):
-                    best[level == 1] = found
-            if limits or (len(best) == 2 and not any(each.is_disturbed for each in best.values())):
-                break
+        stepper = Stepper(controller, restorer, recorder, size, duration, number, progress)
+
+        def require_unwritten() -> None:
+            _require_unwritten(controller, writes, ours="setpoint")
+
+        whole, half = _whole_and_half(stepper, max(attempts, 1), limits, require_unwritten)
+        setting = controller.setting(recorder.rate, writes)
+        integrates = bool(setting.law and setting.law.ki and not setting.law.leak)
+        whole = dataclasses.replace(whole, band=band, integrates=integrates, setting=setting)
+        if not limits:
+            if stepper.idle == stepper.channels:
+                where = "" if number is None else f" in channel {whole.name(number)}"
+                raise UserError(f"{pid}.out does not follow the step{where}: its actuator is off, or the gains are 0")
+            whole, half = whole.without(stepper.idle), half and half.without(stepper.idle)
+        whole = dataclasses.replace(whole, flaw=_flaw(whole, half, limits))
+        if modes and len(whole.channels) > 1 and all(each.rise_time is not None for each in whole.figures):
+            whole = _with_mode(whole, stepper, max(attempts, 1), limits, require_unwritten)
+    return whole
+
+
+def _whole_and_half(
+    stepper: Stepper, attempts: int, limits: list[str], require_unwritten: Callable[[], None]
+) -> tuple[StepResponse, StepResponse | None]:
+    best: dict[bool, StepResponse] = {}
+    for _ in range(attempts):
+        if limits and not best:
+            raise UserError(f"{limits[0]} even before the step")
+        for level in (1, 0.5, 0):
+            found = stepper.step(level)
+            require_unwritten()
+            if found and ((level == 1) not in best or best[level == 1].is_disturbed):
+                best[level == 1] = found
+        if limits or (len(best) == 2 and not any(each.is_disturbed for each in best.values())):
+            break
     if True not in best:
         raise UserError(limits[0] if limits else "the rows of every step were lost, or its ticks missed")
-    whole, half = best[True], best.get(False)
-    setting = controller.setting(recorder.rate, writes)
-    integrates = bool(setting.law and setting.law.ki and not setting.law.leak)
-    whole = dataclasses.replace(whole, band=band, integrates=integrates, setting=setting)
-    flaw = ""
+    return best[True], best.get(False)
+
+
+def _flaw(whole: StepResponse, half: StepResponse | None, limits: list[str]) -> str:
     if limits:
-        flaw = f"{limits[0]}: take a smaller step, or move the working point"
-    elif not half or half.is_disturbed:
-        flaw = "ticks were missed, or rows lost, in every half step, so a limit could have gone unnoticed"
-    elif any(each.rise_time is not None for each in whole.figures) and whole.differs_from(half):
-        flaw = "half the step gives another shape, as behind a limit, a slew limit or a rail: take a smaller step"
-    return dataclasses.replace(whole, flaw=flaw)
+        return f"{limits[0]}: take a smaller step, or move the working point"
+    if not half or half.is_disturbed:
+        return "ticks were missed, or rows lost, in every half step, so a limit could have gone unnoticed"
+    if any(each.rise_time is not None for each in whole.figures) and whole.differs_from(half):
+        return "half the step gives another shape, as behind a limit, a slew limit or a rail: take a smaller step"
+    return ""
+
+
+def _with_mode(
+    whole: StepResponse, stepper: Stepper, attempts: int, limits: list[str], require_unwritten: Callable[[], None]
+) -> StepResponse:
+    if not stepper.has_vector:
+        why = f"{stepper.pid.title}:setpoint is one number for all channels: {VECTOR_ADVICE}"
+        return dataclasses.replace(whole, why_no_mode=why)
+
+    def step_along(pattern: Reals) -> StepResponse | None:
+        found = stepper.step_along(whole.channels, pattern)
+        require_unwritten()
+        if limits:
+            raise ModeError(f"{limits[0]} in the step of a pattern: take a smaller step")
+        return found and found.without(whole.off)
+
+    try:
+        return dataclasses.replace(whole, mode=strongest_mode(whole, step_along, attempts))
+    except ModeError as error:
+        return dataclasses.replace(whole, why_no_mode=str(error))

@@ -37,10 +37,10 @@ def spectra_text(spectra: Spectra) -> str:
         )
     unit, is_vector = f" {spectra.unit}".rstrip(), len(closed.names) > 1
     span = f"{closed.frequency[0]:.4g} to {closed.frequency[-1]:.4g} Hz"
-    totals = [[f"Rms of {title_of(closed.names)}", span, "With slower motion", *["Most in one"] * is_vector]]
+    totals = [[f"Rms of {title_of(closed.titles)}", span, "With slower motion", *["Most in one"] * is_vector]]
     for state, each in spectra.states.items():
         worst = int(np.nanargmax(each.rms_of_each))
-        most = f"{each.rms_of_each[worst]:.4g}{unit} in {each.names[worst]}"
+        most = f"{each.rms_of_each[worst]:.4g}{unit} in {each.titles[worst]}"
         figures = "unknown" if each.rms is None else f"{each.rms:.4g}{unit}", f"{each.total_rms:.4g}{unit}"
         totals.append([f"Loop {state}", *figures, *[most] * is_vector])
     lines = [*terminal.table([row[:count] for row in rows], 0), "", *terminal.table(totals)]
@@ -49,6 +49,7 @@ def spectra_text(spectra: Spectra) -> str:
 
 def spectra_fields(spectra: Spectra) -> dict[str, object]:
     fields: dict[str, object] = {"signals": spectra.closed.names, "unit": spectra.unit, "open": None}
+    fields |= {"names": spectra.closed.titles, "masked": spectra.closed.masked.tolist()}
     for state, each in spectra.states.items():
         elements = [None if math.isnan(rms) else rms for rms in each.rms_of_each.tolist()]
         fields[state] = {
@@ -69,6 +70,7 @@ def spectra_csv(spectra: Spectra) -> str:
     if spectra.open:
         columns["rejection_db"] = spectra.rejection_db
     notes = {"signals": spectra.closed.names, "unit": spectra.unit, "warnings": spectra.warnings}
+    notes |= {"names": spectra.closed.titles} if spectra.closed.titles != spectra.closed.names else {}
     rows = np.column_stack(list(columns.values())).tolist()
     return result_csv.write(SPECTRUM_FORMAT, SPECTRUM_VERSION, list(columns), rows, notes)
 
@@ -76,12 +78,17 @@ def spectra_csv(spectra: Spectra) -> str:
 def step_warnings(step: StepResponse) -> list[str]:
     flawed: dict[str, list[str]] = {}
     for channel, figures in zip(step.channels, step.figures, strict=True):
-        flawed.setdefault(figures.flaw, []).append(str(channel))
-    return [
+        flawed.setdefault(figures.flaw, []).append(step.name(channel))
+    found = [
         flaw if len(channels) == len(step.channels) else f"in channel {terminal.some_of(channels)}, {flaw}"
         for flaw, channels in flawed.items()
         if flaw
     ]
+    if step.off:
+        found.append(
+            f"left out, since their actuators are off: channel {terminal.some_of([*map(step.name, step.off)])}"
+        )
+    return found + [f"autotune cannot use this step, since {step.why_no_mode}"] * bool(step.why_no_mode)
 
 
 def step_rows(step: StepResponse) -> list[list[str]]:
@@ -105,7 +112,7 @@ def step_rows(step: StepResponse) -> list[list[str]]:
         if np.isnan(values).all():
             cells = ["unknown"] * 3 + ["-"]
         else:
-            cells = [*map(show, np.nanpercentile(values, [0, 50, 100])), str(step.channels[np.nanargmax(values)])]
+            cells = [*map(show, np.nanpercentile(values, [0, 50, 100])), step.name(step.channels[np.nanargmax(values)])]
         rows.append([title, *(cells if len(values) > 1 else cells[:1])])
     return rows
 
@@ -116,16 +123,24 @@ def step_text(step: StepResponse) -> str:
 
 def step_fields(step: StepResponse) -> dict[str, object]:
     pairs = zip(step.channels, step.figures, strict=True)
-    channels = [{"channel": channel, **dataclasses.asdict(figures)} for channel, figures in pairs]
-    return {"size": step.size, "band": step.band, "warnings": step_warnings(step), "channels": channels}
+    channels = [
+        {"channel": channel, "name": step.name(channel), **dataclasses.asdict(figures)} for channel, figures in pairs
+    ]
+    return {
+        "size": step.size,
+        "band": step.band,
+        "off": step.off,
+        "warnings": step_warnings(step),
+        "channels": channels,
+    }
 
 
 def proposal_text(proposal: Proposal) -> str:
-    lines, is_vector = [], len(proposal.predictions) > 1
+    lines, is_vector = [], proposal.width > 1
     rows = [["", "Measured with", "Proposed"]]
     rows += [[name, *(_cell(getattr(law, name)) for law in (proposal.measured_law, proposal.law))] for name in GAINS]
     for each in proposal.predictions:
-        of, (lowest, highest) = f" of channel {each.channel}" * is_vector, each.fit.data.frequency[[0, -1]]
+        of, (lowest, highest) = f" of {each.title}" * is_vector, each.fit.data.frequency[[0, -1]]
         lines += [f"The plant{of} has {each.plant}."]
         lines += [f"That fits the measurement from {lowest:.3g} to {highest:.4g} Hz within {each.misfit:.1%} rms."]
         for title, name, form, unit in (
@@ -145,7 +160,13 @@ def proposal_text(proposal: Proposal) -> str:
 
 def proposal_fields(proposal: Proposal) -> dict[str, object]:
     channels = [
-        {"channel": each.channel, "plant": each.plant, "misfit": each.misfit, **dataclasses.asdict(each.margins)}
+        {
+            "channel": each.channel,
+            "name": each.name,
+            "plant": each.plant,
+            "misfit": each.misfit,
+            **dataclasses.asdict(each.margins),
+        }
         for each in proposal.predictions
     ]
     laws = {"proposed": dataclasses.asdict(proposal.law), "measured_with": dataclasses.asdict(proposal.measured_law)}

@@ -3,8 +3,10 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -17,6 +19,12 @@ from rtloop.tuning.spectra import Spectra
 from rtloop.tuning.step import StepResponse
 
 MOST_CURVES = 32
+MOST_LABELS = 8
+
+
+def _legend(panel: Axes, *entries: Any, **options: Any) -> None:
+    for label in panel.legend(*entries, fontsize="small", **options).get_texts():
+        label.set_parse_math(False)
 
 
 def _save(figure: Figure, title: str, warnings: Sequence[str], path: Path, force: bool) -> None:
@@ -52,7 +60,7 @@ def draw_spectra(spectra: Spectra, path: Path, force: bool = False) -> None:
         panel.legend(fontsize="small")
     panels[-1].set(xlabel="Frequency (Hz)", xlim=frequency[[0, -1]])
     mean = f", mean of {spectra.closed.used.sum()}" if len(spectra.closed.names) > 1 else ""
-    _save(figure, title_of(spectra.closed.names) + mean, spectra.warnings, path, force)
+    _save(figure, title_of(spectra.closed.titles) + mean, spectra.warnings, path, force)
 
 
 def draw_step(step: StepResponse, path: Path, force: bool = False) -> None:
@@ -65,7 +73,7 @@ def draw_step(step: StepResponse, path: Path, force: bool = False) -> None:
     end = min(max(end, 10 / step.rate), step.time[-1])
     for panel, span in ((close, (-0.1 * end, end)), (whole, step.time[[0, -1]])):
         panel.plot([step.time[0], 0, 0, step.time[-1]], [0, 0, 1, 1], "k--", linewidth=0.8, label="Setpoint")
-        panel.plot(step.time, step.values[:, shown], linewidth=1)
+        lines = panel.plot(step.time, step.values[:, shown], linewidth=1)
         panel.set(xlim=span, ylabel="Change, per unit of the step")
     if len(step.channels) == 1 and known:
         final = step.curves[0].final
@@ -76,8 +84,18 @@ def draw_step(step: StepResponse, path: Path, force: bool = False) -> None:
     lines = [f"{row[0]}: " + " to ".join(row[1:4:2]) for row in rows if row[0]][:3]
     close.text(0.98, 0.04, "\n".join(lines), transform=close.transAxes, ha="right", bbox={"color": "white"})
     whole.set_xlabel("Time (s)")
+    if len(order) > 1:
+        # From the quickest to the slowest
+        named = np.unique(np.linspace(0, len(shown) - 1, MOST_LABELS).astype(int))
+        labels = [f"Channel {step.name(step.channels[shown[index]])}" for index in named]
+        _legend(whole, [lines[index] for index in named], labels, ncols=2, loc="lower right")
     title = f"{step.setting.name if step.setting else 'Response'}: step of {step.size:g}"
     title += f", {len(shown)} of {len(order)} channels" if len(order) > 1 else ""
+    title += (
+        f" in channel {step.name(step.channels[0])}"
+        if len(order) == 1 and step.setting and step.setting.width > 1
+        else ""
+    )
     _save(figure, title, step_warnings(step), path, force)
 
 
@@ -88,7 +106,7 @@ def draw_proposal(proposal: Proposal, path: Path, force: bool = False) -> None:
         data, model, colour = each.fit.data, each.fit.model, f"C{index}"
         grid = np.union1d(model.grid(), data.frequency)
         grid = grid[(grid >= data.frequency[0]) & (grid <= min(2 * data.frequency[-1], 0.49 * model.rate))]
-        of, angles = f", channel {each.channel}" * (len(proposal.predictions) > 1), degrees(model(grid))
+        of, angles = f", {each.title}" * (proposal.width > 1), degrees(model(grid))
         gain.semilogx(data.frequency, decibels(data.values), ".", color=colour, label=f"Measured{of}")
         gain.semilogx(grid, decibels(model(grid)), color=colour, linewidth=1, label=f"Model{of}")
         off = np.angle(data.values / model(data.frequency), deg=True)
@@ -106,7 +124,7 @@ def draw_proposal(proposal: Proposal, path: Path, force: bool = False) -> None:
     loop_gain.set_ylabel("Open loop L (dB)")
     sensitivity.set(ylabel="Sensitivity S (dB)", xlabel="Frequency (Hz)")
     for panel in (gain, loop_gain):
-        panel.legend(fontsize="small")
+        _legend(panel)
     law = proposal.law
     _save(
         figure,

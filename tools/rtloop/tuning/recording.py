@@ -9,6 +9,7 @@ import numpy as np
 from rtloop.blockpvs import BlockPvs, require_running
 from rtloop.capture.model import Capture
 from rtloop.capture.stream import Stream
+from rtloop.channels import split_element
 from rtloop.client import MAJOR, Client
 from rtloop.errors import UserError
 from rtloop.libca import Reading
@@ -21,7 +22,7 @@ Progress = Callable[[str], None]
 
 class Recorder:
     def __init__(self, stream: Stream, pieces: Iterator[Capture]) -> None:
-        self._stream, self._pieces = stream, pieces
+        self._stream, self._pieces, self.block = stream, pieces, stream.pvs.block
         self.newest = self._next()
         if not (rate := self.newest.description.rate) > 0:
             raise UserError("the loop has no rate: give it the `rate` of its trigger")
@@ -37,8 +38,14 @@ class Recorder:
         with contextlib.suppress(KeyError):
             if (names := self.newest.elements(signal))[0] in held:
                 return names
-        block = self._stream.pvs.block
-        raise UserError(f"{block} does not record {signal}: add it to its `signals`. It has {some_of(held)}")
+        raise UserError(f"{self.block} does not record {signal}: add it to its `signals`. It has {some_of(held)}")
+
+    def titles(self, columns: list[str]) -> list[str]:
+        """Each one's name at the facility, or else its own."""
+        elements = list(map(split_element, columns))
+        names = {vector: self._stream.pvs.loop.names(vector) for vector in {each[0] for each in elements}}
+        pairs = zip(columns, elements, strict=True)
+        return ["".join(names[vector][index : index + 1]) or column for column, (vector, index) in pairs]
 
     def rows(
         self, names: list[str], first: int, count: int, title: str, progress: Progress

@@ -33,7 +33,7 @@ class Spectrum:
     # One-sided, in the signal's unit squared per Hz, with a column for each element
     densities: Reals
     names: list[str]
-    # The elements that count in the whole. The others were clipped, or not finite.
+    # The elements that count in the whole. The others were masked, clipped, or not finite.
     used: Flags
     # The lines that gaps in the record may have falsified
     doubtful: Flags
@@ -45,6 +45,9 @@ class Spectrum:
     band_errors: Reals
     # Of each element, about its mean, which includes what is slower than the first line
     variances: Reals
+    # Each element's name at the facility, or else the same as in `names`
+    titles: list[str]
+    masked: Flags
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -78,6 +81,11 @@ class Spectrum:
         return np.where(self.used, np.sqrt(self.variances), np.nan)
 
 
+def _left_out(why: str, titles: Sequence[str], which: Flags) -> list[str]:
+    named = [titles[index] for index in np.flatnonzero(which)]
+    return [f"left out, since they {why}: {some_of(named)}"] if named else []
+
+
 def segment_length(rate: float, seconds: float, resolution: float | None) -> int:
     if resolution is not None and not 0 < resolution < math.inf:
         raise UserError(f"the resolution is {resolution:g}. Accepted: Hz, above 0")
@@ -93,11 +101,15 @@ def segment_length(rate: float, seconds: float, resolution: float | None) -> int
 class Averager:
     """Takes rows as they come. A segment with a few absent ticks is bridged, and one with many is left out."""
 
-    def __init__(self, rate: float, length: int, names: Sequence[str]) -> None:
+    def __init__(
+        self, rate: float, length: int, names: Sequence[str], titles: Sequence[str] = (), masked: Flags | None = None
+    ) -> None:
+        """The caller may set more of `masked` meanwhile."""
         if length * len(names) > MOST_SEGMENT_VALUES:
             least = rate * len(names) / MOST_SEGMENT_VALUES
             raise UserError(f"{len(names)} signals need too much memory: ask for a resolution above {least:.3g} Hz")
-        self._rate, self._length, self._names = rate, length, list(names)
+        self._rate, self._length, self._names, self._titles = rate, length, list(names), list(titles or names)
+        self._masked = np.zeros(len(names), bool) if masked is None else masked
         lines = length // 2 + 1 - FIRST_LINE
         edges = FIRST_LINE * 2 ** (np.arange(BANDS_PER_OCTAVE * math.log2(lines / FIRST_LINE)) / BANDS_PER_OCTAVE)
         self._starts = np.unique((edges + 1e-9) // 2 * 2).astype(np.int64) - FIRST_LINE
@@ -169,7 +181,7 @@ class Averager:
             bands = np.add.reduceat(power := self._density(lines, lines), self._starts)
             self._power[:, part] += power
             self._offsets[:, part] += np.add.reduceat(self._density(lines, imbalance), self._starts)
-            self._band_powers[-1] += bands[:, ~self._clipped[part]].sum(axis=1)
+            self._band_powers[-1] += bands[:, ~(self._clipped[part] | self._masked[part])].sum(axis=1)
             if absent.any():
                 again, _ = self._lines(bridged(table, elsewhere))
                 self._bias[:, part] += np.add.reduceat(self._density(again, again), self._starts) - bands
@@ -179,13 +191,15 @@ class Averager:
         gaps = f"{absent} of {absent + self._rows} ticks were missed, or their rows lost"
         if count < LEAST_SEGMENTS:
             raise UserError(f"only {count} of {self._tried} segments can be used, since {gaps}")
+        masked = self._masked.copy()
         warnings = [
-            f"left out, since they {why}: {some_of([self._names[index] for index in np.flatnonzero(which)])}"
-            for why, which in (("are not finite", self._not_finite), ("are clipped at a limit", self._clipped))
-            if which.any()
+            *_left_out("are not finite", self._titles, self._not_finite & ~masked),
+            *_left_out("are clipped at a limit", self._titles, self._clipped & ~masked),
         ]
-        if not (used := ~(self._not_finite | self._clipped)).any():
-            raise UserError(f"all signals were {'; '.join(warnings)}")
+        if not (used := ~(self._not_finite | self._clipped | masked)).any():
+            raise UserError(
+                f"all signals were {'; '.join([*warnings, *_left_out('are masked', self._titles, masked)])}"
+            )
         frequency = (FIRST_LINE + np.arange(len(self._power))) * self._rate / self._length
         bands = np.add.reduceat(self._power[:, used].sum(axis=1), self._starts)
         biased = abs(self._bias[:, used].sum(axis=1)) > MOST_BIAS * bands
@@ -205,7 +219,9 @@ class Averager:
         densities[:, self._not_finite] = np.nan
         sums, squares = (np.where(self._not_finite, np.nan, each) / self._rows for each in (self._sum, self._squares))
         scatter = self._starts, errors, np.maximum(squares - sums**2, 0)
-        return Spectrum(frequency, densities, self._names, used, doubtful, leaked, count, *scatter, warnings)
+        return Spectrum(
+            frequency, densities, self._names, used, doubtful, leaked, count, *scatter, self._titles, masked, warnings
+        )
 
 
 def spectrum(
@@ -244,8 +260,9 @@ class Spectra:
             if self.open.names != self.closed.names or not np.array_equal(self.open.frequency, self.closed.frequency):
                 raise UserError("the two spectra must have the same signals and resolution")
             self.open.used = self.closed.used = self.open.used & self.closed.used
+            self.open.masked = self.closed.masked = self.open.masked | self.closed.masked
             if not self.closed.used.any():
-                raise UserError("every signal is clipped or not finite, with the loop open or closed")
+                raise UserError("every signal is masked, clipped or not finite, with the loop open or closed")
 
     @property
     def states(self) -> dict[str, Spectrum]:
@@ -253,7 +270,8 @@ class Spectra:
 
     @property
     def warnings(self) -> list[str]:
-        found = [f"loop {state}: {text}" for state, each in self.states.items() for text in each.warnings]
+        found = _left_out("are masked", self.closed.titles, self.closed.masked)
+        found += [f"loop {state}: {text}" for state, each in self.states.items() for text in each.warnings]
         if self.open and not self.open.density.any():
             found.append("with the loop open nothing moves, so there is nothing to reject")
         if self.open and (leaked := self.closed.frequency[self.closed.leaked | self.open.leaked]).size:
@@ -263,7 +281,8 @@ class Spectra:
 
     @property
     def is_sound(self) -> bool:
-        return not self.limits and all(each.used.all() and not each.doubtful.any() for each in self.states.values())
+        is_whole = bool((self.closed.used | self.closed.masked).all())
+        return is_whole and not self.limits and not any(each.doubtful.any() for each in self.states.values())
 
     @property
     def _is_comparable(self) -> Flags:

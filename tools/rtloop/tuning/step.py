@@ -3,18 +3,19 @@
 import dataclasses
 import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rtloop import result_csv, saving
+from rtloop.channels import name_of
 from rtloop.errors import UserError
 from rtloop.pidpvs import Setting
 from rtloop.tuning.series import Flags, Reals, bridged, from_arrays
 
-FORMAT, VERSION = "rtloop-step", 1
+FORMAT, VERSION, VERSION_WITH_MODE = "rtloop-step", 1, 2
 BAND = 0.02
 LEAST_ROWS = 20
 # All these are shares of the step. The noise is its peak, taken as this many standard deviations.
@@ -95,6 +96,20 @@ class StepResponse:
     # What spoils every figure
     flaw: str = ""
     setting: Setting | None = None
+    # The channels that are left out, since their actuators were off
+    off: list[int] = field(default_factory=list)
+    # The response along the pattern of channels that the loop answers most strongly, or else why that is unknown
+    mode: "StepResponse | None" = None
+    why_no_mode: str = ""
+
+    def name(self, channel: int) -> str:
+        return name_of(channel, (self.setting and self.setting.names) or [])
+
+    def without(self, off: list[int]) -> "StepResponse":
+        kept = [column for column, channel in enumerate(self.channels) if channel not in off]
+        return dataclasses.replace(
+            self, values=self.values[:, kept], channels=[self.channels[i] for i in kept], off=off
+        )
 
     @property
     def time(self) -> Reals:
@@ -162,13 +177,16 @@ class StepResponse:
         return False
 
     def as_csv(self) -> str:
-        setting = self.setting and dataclasses.asdict(self.setting)
-        about = dict(
-            zip(_About.__annotations__, (self.rate, self.size, self.integrates, self.flaw, setting), strict=True)
-        )
-        names = ["time", *(f"response{channel}" for channel in self.channels)]
-        rows = np.column_stack([self.time, self.values.round(9)])[~self.absent]
-        return result_csv.write(FORMAT, VERSION, names, (row.tolist() for row in rows), {"step": about})
+        about = _About(self.rate, self.size, self.integrates, self.flaw, self.setting, self.off, self.why_no_mode)
+        parts = [self, self.mode] if self.mode else [self]
+        before, after = max(each.before for each in parts), max(len(each.values) - each.before for each in parts)
+        margins = [(before - each.before, after - len(each.values) + each.before) for each in parts]
+        pairs = zip(parts, margins, strict=True)
+        values = np.hstack([np.pad(each.values, (rows, (0, 0)), constant_values=np.nan) for each, rows in pairs])
+        names = ["time", *(f"response{channel}" for channel in self.channels), *["mode"] * bool(self.mode)]
+        rows = np.column_stack([np.arange(-before, after) / self.rate, values.round(9)])[~np.isnan(values).all(axis=1)]
+        version, notes = VERSION_WITH_MODE if self.mode else VERSION, {"step": dataclasses.asdict(about)}
+        return result_csv.write(FORMAT, version, names, (row.tolist() for row in rows), notes)
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         saving.replace_file(Path(path), self.as_csv(), force=force)
@@ -181,15 +199,30 @@ class _About:
     integrates: bool
     flaw: str
     setting: Setting | None
+    off: list[int] | None = None
+    why_no_mode: str | None = None
 
 
 def read_csv(path: Path) -> StepResponse:
-    table = result_csv.read(path, FORMAT, {VERSION: ["step"]})
-    about, time = table.note("step", _About), table["time"]
+    table = result_csv.read(path, FORMAT, {VERSION: ["step"], VERSION_WITH_MODE: ["step"]})
+    about = table.note("step", _About)
+
+    def response(columns: list[str]) -> StepResponse:
+        values = np.column_stack([table[name] for name in columns])
+        held = ~np.isnan(values).all(axis=1)
+        return step_response(values[held], about.rate, at=0, time=table["time"][held], integrates=about.integrates)
+
     channels = [int(name[8:]) for name in table.columns if name.startswith("response") and name[8:].isdecimal()]
-    values = np.column_stack([table[f"response{channel}"] for channel in channels or [0]])
-    found = step_response(values, about.rate, at=0, time=time, integrates=about.integrates)
-    return dataclasses.replace(found, size=about.size, channels=channels, flaw=about.flaw, setting=about.setting)
+    return dataclasses.replace(
+        response([f"response{channel}" for channel in channels or [0]]),
+        size=about.size,
+        channels=channels,
+        flaw=about.flaw,
+        setting=about.setting,
+        off=about.off or [],
+        mode=response(["mode"]) if table.version == VERSION_WITH_MODE else None,
+        why_no_mode=about.why_no_mode or "",
+    )
 
 
 def step_response(

@@ -1,0 +1,76 @@
+"""Gains from the steps of a coupled loop, against the margins of the engine's own loop with those gains."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from rtloop import Loop, UserError
+from rtloop.tuning import Pid, autotune, step_response
+from rtloop.tuning.modes import strongest_mode
+
+LAW = Pid(1000, ki=30)
+
+
+def text(matrix):
+    return "[" + "; ".join(" ".join(map(str, row)) for row in np.atleast_2d(matrix)) + "]"
+
+
+def running(coupling, law=LAW):
+    """`coupling` is the inverse, times the mask, times the response matrix."""
+    width = len(coupling)
+    plant = f"sim inputs={width} outputs={width} plant=lowpass frequency=100 delay=3ms response={text(coupling)}"
+    pid = f"pid in=daq.ai kp={law.kp} ki={law.ki} setpoint={text([0] * width)}"
+    loop = Loop.build("rate=1kHz enable=1", {"daq": f"{plant} range=1e4 ao=ctl.out"}, {"ctl": pid})
+    loop.step()
+    return loop
+
+
+def stepped(coupling):
+    def step_along(pattern):
+        run = running(coupling).simulate("4s", changes={"0.3s": {"ctl.setpoint": pattern}}, record=["daq.ai"])
+        return step_response(run["daq.ai"], LAW.rate, at=0.3, integrates=True)
+
+    whole = step_along(np.ones(len(coupling)))
+    return dataclasses.replace(whole, mode=strongest_mode(whole, step_along))
+
+
+def masked(response, count):
+    """The last monitors are masked, and the inverse still counts on them."""
+    return np.linalg.pinv(response)[:, :-count] @ np.array(response)[:-count]
+
+
+def damped_ring(width):
+    """A periodic ring with a Tikhonov inverse. All correctors alike are one of its weakest patterns."""
+    values = abs(np.fft.fftfreq(width, 1 / width) ** 2 - 3.3**2) ** -0.5
+    gains = values**2 / (values**2 + (0.3 * values.max()) ** 2)
+    return np.fft.ifft(gains[:, None] * np.fft.fft(np.eye(width), axis=0), axis=0).real
+
+
+CASES = {
+    "a monitor that sees both correctors alike": masked([[1, 0], [0, 1], [1, 1]], 1),
+    "two of nine monitors": masked(np.random.default_rng(5).normal(size=(9, 3)), 2),
+    "a damped inverse": damped_ring(12),
+}
+
+
+@pytest.mark.parametrize("coupling", CASES.values(), ids=CASES)
+def test_the_gains_keep_the_margins_in_each_channel_and_in_the_strongest_mode(coupling, tmp_path):
+    stepped(coupling).save(path := tmp_path / "step.csv")
+    law = autotune(path, law=LAW).law
+    loop, mode = running(coupling, law), running([[np.linalg.eigvalsh(coupling).max()]], law)
+    for margins in [mode.margins(), *(loop.margins(f"daq.ao{channel}") for channel in range(min(len(coupling), 3)))]:
+        assert margins.is_stable and margins.phase_margin_deg > 59.5 and margins.gain_margin_db > 9.9
+
+
+def test_a_step_of_all_channels_alone_gives_no_gains():
+    """Its two channels look alike, with a third of the gain that opposite steps meet."""
+    step = stepped(masked([[1, 0], [0, 1], [1, 1]], 1))
+    assert step.figures[0].rise_time > 3 * step.mode.figures[0].rise_time
+    with pytest.raises(UserError, match="may be coupled"):
+        autotune(dataclasses.replace(step, mode=None), law=LAW)
+
+
+def test_channels_that_turn_each_others_phase_are_refused():
+    with pytest.raises(UserError, match="turn each other's phase"):
+        stepped([[1, 0.5], [-0.5, 1]])
