@@ -12,6 +12,7 @@
 
 #include <rtloop/options/Error.h>
 
+#include "PviGroups.h"
 #include "RecordNames.h"
 
 namespace rtloop {
@@ -99,6 +100,7 @@ void loadRecords(Port& port, const std::string& prefix) {
         if (dbLoadRecords(file.c_str(), macros.c_str()) != 0)
             throw Error("could not load " + file + " with " + macros);
     }
+    servePvi(port.table(), prefix);
 
     for (const Pv& pv : port.table().entries()) {
         if (pv.type() != Pv::Type::Array || !pv.writable())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rtloop.testing import wait_until
+from rtloop.testing import TIMEOUT, wait_until
 from support import build, outside
 
 TUTORIAL = (build.TOP / "docs/tutorial.md").read_text().partition("## Add it to your IOC")[2]
@@ -163,6 +163,18 @@ def test_a_new_ioc_runs_a_loop_from_what_was_installed(site, ioc):
         assert libraries["librtloop"].parent == libraries["libmcoreutils"].parent == site.module / "lib" / build.ARCH
 
 
+def test_a_new_ioc_serves_the_pva_groups(ioc):
+    def pvget(name):
+        command = [build.BASE_BIN / "pvget", "-w", str(TIMEOUT), name]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    ioc.wait_for("Response:Count", lambda count: count > 0)
+    measure, block = map(pvget, re.findall(r"^pvget (\S+)", TUTORIAL, re.MULTILINE))
+    assert int(re.search(r" Count\b.*?long value (\d+)", measure, re.DOTALL)[1]) > 0
+    assert re.search(r"structure kp\s+string r MY:ctl:kp_RBV\s+string w MY:ctl:kp\s", block)
+    assert re.search(r"structure ctl\s+string d MY:ctl:PVI\s", pvget("MY:PVI"))
+
+
 def test_the_linker_has_dropped_nothing_that_registers_itself(ioc, rtloop_ioc):
     in_place = rtloop_ioc("")
 
@@ -191,6 +203,7 @@ def test_a_lean_ioc_runs_a_loop_without_the_other_parts(site, application, lean_
     ioc = start_application(lean_application)
     assert_that_the_loop_runs(ioc)
     assert parts_of(ioc) == set()
+    assert "dbgl" not in ioc.command("help") and "PVI" not in ioc.output + ioc.command("dbli")
     assert all(f"`{name}`" in ioc.command("loopHelp") for name in ("calc", "records", "receive"))
     assert ("fb" in ioc.command("asynReport").split()) == bool(site.asyn)
 
