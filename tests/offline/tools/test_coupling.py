@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from rtloop import Loop, UserError
+from rtloop.bode.output import Saved
+from rtloop.bode.response import Point, Response
 from rtloop.tuning import Pid, autotune, step_response
 from rtloop.tuning.modes import strongest_mode
 
@@ -26,10 +28,12 @@ def running(coupling, law=LAW):
     return loop
 
 
-def stepped(coupling):
+def stepped(coupling, noise=0):
+    random = np.random.default_rng(1)
+
     def step_along(pattern):
-        run = running(coupling).simulate("4s", changes={"0.3s": {"ctl.setpoint": pattern}}, record=["daq.ai"])
-        return step_response(run["daq.ai"], LAW.rate, at=0.3, integrates=True)
+        run = running(coupling).simulate("4s", changes={"1s": {"ctl.setpoint": pattern}}, record=["daq.ai"])
+        return step_response(random.normal(run["daq.ai"], noise), LAW.rate, at=1, integrates=True)
 
     whole = step_along(np.ones(len(coupling)))
     return dataclasses.replace(whole, mode=strongest_mode(whole, step_along))
@@ -58,9 +62,23 @@ CASES = {
 def test_the_gains_keep_the_margins_in_each_channel_and_in_the_strongest_mode(coupling, tmp_path):
     stepped(coupling).save(path := tmp_path / "step.csv")
     law = autotune(path, law=LAW).law
-    loop, mode = running(coupling, law), running([[np.linalg.eigvalsh(coupling).max()]], law)
+    loop, mode = running(coupling, law), running([[abs(np.linalg.eigvals(coupling)).max()]], law)
     for margins in [mode.margins(), *(loop.margins(f"daq.ao{channel}") for channel in range(min(len(coupling), 3)))]:
         assert margins.is_stable and margins.phase_margin_deg > 59.5 and margins.gain_margin_db > 9.9
+
+
+def test_sweeps_of_the_channels_cover_what_noise_hides_of_the_mode():
+    coupling, frequency = masked([[1, 0], [0, 1], [1, 1]], 1), np.geomspace(1, 400, 40)
+    gains = running(coupling).loop_gain("daq.ao0")(np.exp(2j * np.pi * frequency / LAW.rate))
+    sweep = Response(
+        [Point(f, -gain / (1 + gain), 1 / (1 + gain), 1) for f, gain in zip(frequency, gains, strict=True)]
+    )
+    step = stepped(coupling, noise=2e-3)
+    assert not any(each.fit.is_bounded for each in autotune(step, law=LAW).predictions)
+    proposal = autotune(step, Saved(sweep, None, 0), Saved(sweep, None, 1), law=LAW)
+    assert all(each.fit.is_bounded for each in proposal.predictions)
+    margins = running([[1]], proposal.law).margins()
+    assert margins.phase_margin_deg > 59 and margins.gain_margin_db > 9.8 and proposal.law.ki > 2 * LAW.ki
 
 
 def test_a_step_of_all_channels_alone_gives_no_gains():

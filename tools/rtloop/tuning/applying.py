@@ -11,9 +11,11 @@ from rtloop.tuning.design import Proposal
 
 def apply_gains(loop: Client, proposal: Proposal, pid: str = "ctl") -> None:
     """All in one cycle. Gains whose margins the measurements cannot show are refused."""
-    if partial := [each.fit.data.frequency[-1] for each in proposal.predictions if not each.fit.is_bounded]:
-        sweep = f"rtloop bode --lowest {min(partial):.3g}Hz"
-        raise UserError(f"a resonance above {min(partial):.4g} Hz could spoil these margins: add a file of {sweep}")
+    if partial := [each for each in proposal.predictions if not each.fit.is_bounded]:
+        end = min(each.fit.data.frequency[-1] for each in partial)
+        channels = " and ".join(each.name for each in partial if each.channel is not None and proposal.width > 1)
+        sweep = f"rtloop bode --lowest {end:.3g}Hz" + f" for each --channel of {channels}" * bool(channels)
+        raise UserError(f"a resonance above {end:.4g} Hz could spoil these margins: add a file of {sweep}")
     if not proposal.covers_all:
         raise UserError(
             f"the pid's {proposal.width} channels were not measured together, and may have a higher gain than "

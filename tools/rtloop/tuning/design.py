@@ -20,7 +20,6 @@ from rtloop.terminal import some_of
 from rtloop.textfiles import read_text
 from rtloop.tuning import step
 from rtloop.tuning.model import model_of
-from rtloop.tuning.plant_data import PlantData, StepRecord, from_bode
 from rtloop.tuning.series import Reals
 from rtloop.tuning.step import StepResponse
 
@@ -96,40 +95,6 @@ def _law_of(setting: Setting | None, fallback: Pid | None) -> Pid:
     if not (law.kp or law.ki or law.kd):
         raise UserError("all the pid's gains were 0, so the measurement shows nothing of the plant")
     return law
-
-
-def _extremes(response: StepResponse) -> list[int]:
-    """Of a vector's columns: the quickest, the slowest, and the one that overshoots most."""
-    for channel, figures in zip(response.channels, response.figures, strict=True):
-        if figures.rise_time is None:
-            where = f" in channel {response.name(channel)}" if len(response.channels) > 1 else ""
-            raise UserError(f"the step cannot be used, since{where} {figures.flaw}")
-    rises, overshoots = np.array([(each.rise_time, each.overshoot) for each in response.figures]).T
-    return sorted(
-        {int(rises.argmin()), int(rises.argmax()), int(overshoots.argmax() if overshoots.any() else rises.argmin())}
-    )
-
-
-def _mode_of(response: StepResponse) -> StepResponse:
-    """Without it, the gains can be several times too high."""
-    if response.mode and response.mode.figures[0].rise_time is not None:
-        return response.mode
-    why = response.mode.figures[0].flaw if response.mode else response.why_no_mode or "rtloop step -o measures it"
-    raise UserError(
-        f"the channels may be coupled, and this step lacks the pattern that the loop answers most strongly: {why}"
-    )
-
-
-def _plant_data(measured: bode.Saved | StepResponse, law: Pid) -> Iterator[tuple[int | None, PlantData]]:
-    if isinstance(measured, bode.Saved):
-        yield measured.channel, from_bode(measured.response, law)
-    elif measured.rate != law.rate:
-        raise UserError(f"the step has a rate of {measured.rate:g} Hz, and the law {law.rate:g} Hz")
-    else:
-        columns = _extremes(measured)
-        if len(measured.channels) > 1:
-            yield None, StepRecord(_mode_of(measured), 0, law).plant()
-        yield from ((measured.channels[column], StepRecord(measured, column, law).plant()) for column in columns)
 
 
 def _predict(channel: int | None, names: list[str], fit: "Fit", law: Pid, measured: Pid) -> Prediction:
@@ -215,7 +180,7 @@ def autotune(
     terms: str = "pi",
 ) -> Proposal:
     """The margins are in degrees and dB, as is the `peak` of S. `law` is for a measurement that notes none."""
-    from rtloop.tuning.fit import fit_plant
+    from rtloop.tuning.channel_fits import fit_channels
     from rtloop.tuning.search import Demands, search
 
     for name, value, most in (("phase margin", phase_margin, 90), ("gain margin", gain_margin, 60), ("peak", peak, 40)):
@@ -228,16 +193,9 @@ def autotune(
     _require_one_loop(laws, settings)
     if bandwidth is not None and not 0 < bandwidth < laws[0].rate / 2:
         raise UserError(f"the bandwidth is {bandwidth:g} Hz. Accepted: up to half the rate, {laws[0].rate / 2:g} Hz")
-    channels: dict[int | None, PlantData] = {}
-    for measured, its_law in zip(loaded, laws, strict=True):
-        for channel, data in _plant_data(measured, its_law):
-            channels[channel] = channels[channel] + data if channel in channels else data
-    fits = {
-        channel: fit_plant(data)
-        for channel, data in sorted(channels.items(), key=lambda each: (each[0] is None, each[0]))
-    }
+    fits = fit_channels(list(zip(loaded, laws, strict=True)))
 
-    first = next(iter(fits.values()))
+    first = fits[0][1]
     unreachable = (
         f"no {terms.upper()} gains give a phase margin of {phase_margin:g}°, a gain margin of {gain_margin:g} dB and a "
         f"peak sensitivity of {peak:g} dB{f' within {bandwidth:g} Hz' if bandwidth else ''} on a plant with "
@@ -245,23 +203,28 @@ def autotune(
     )
     if terms != "pid":
         unreachable += ", or for more terms"
-    if not all(fit.is_bounded for fit in fits.values()):
+    if not all(fit.is_bounded for _, fit in fits):
         unreachable += ", or add a sweep up to higher frequencies"
     demands = Demands(phase_margin, gain_margin, peak, bandwidth)
-    if not (found := search(list(fits.values()), laws[-1], terms, demands)):
+    if not (found := search([fit for _, fit in fits], laws[-1], terms, demands)):
         raise UserError(unreachable)
     # What is printed is then what is predicted and applied.
     kp, ki, kd = (float(f"{gain:.4g}") + 0.0 for gain in (found.law.kp, found.law.ki, found.law.kd))
     proposed = dataclasses.replace(found.law, kp=kp, ki=ki, kd=kd)
     names = next((each.names for each in settings if each.names), [])
-    predictions = [_predict(channel, names, fit, proposed, laws[-1]) for channel, fit in fits.items()]
+    predictions = [_predict(channel, names, fit, proposed, laws[-1]) for channel, fit in fits]
     for each in predictions:
         _require_margins(each, demands, unreachable)
         _require_evidence(each.fit, proposed)
         _withhold_guesses(each)
     steps = [each for each in loaded if isinstance(each, StepResponse)]
     width = max(
-        [1, *(each.width for each in settings), *(len(each.channels) for each in steps), len(fits.keys() - {None})]
+        [
+            1,
+            *(each.width for each in settings),
+            *(len(each.channels) for each in steps),
+            len({each for each, _ in fits} - {None}),
+        ]
     )
     whole = [each for each in steps if len(each.channels) + len(each.off) == width]
     name, covers_all = settings[0].name if settings else "", width == 1 or bool(whole)

@@ -15,6 +15,8 @@ from rtloop.tuning.step import StepResponse
 
 # They find the highest of evenly spread gains within about 4%.
 MOST_PATTERNS = 7
+# As a share of the gain
+ALIKE = 0.01
 # In degrees. No step shows the phase that a complex eigenvalue takes from the margin.
 MOST_TWIST = 10
 # Steps the channels by these shares of the step, from -1 to 1. None if that was not recorded.
@@ -41,10 +43,20 @@ def _early(step: StepResponse, rows: int) -> Reals:
     return np.asarray(bridged(step.values, step.absent)[step.before : step.before + rows].mean(axis=0))
 
 
+def _early_rows(whole: StepResponse) -> int:
+    return 2 + min(int(np.argmax(each.shape >= 0.5)) for each in whole.curves)
+
+
+def is_like_channel(mode: StepResponse, whole: StepResponse, column: int) -> bool:
+    """As it is like the quickest one in a loop that is not coupled."""
+    rows = _early_rows(whole)
+    return bool(abs(_early(mode, rows)[0] / _early(whole, rows)[column] - 1) < ALIKE)
+
+
 def strongest_mode(whole: StepResponse, step_along: StepAlong, attempts: int = 1) -> StepResponse:
     """`whole` is the step of all channels. Returns the response along the strongest pattern, as one channel."""
     width, random = len(whole.channels), np.random.default_rng(0)
-    rows = 2 + min(int(np.argmax(each.shape >= 0.5)) for each in whole.curves)
+    rows = _early_rows(whole)
     basis, answers = [np.ones(width) / width**0.5], [_early(whole, rows) / width**0.5]
     wanted: Reals = random.choice([-1.0, 1.0], width)
     while len(basis) < min(width, MOST_PATTERNS):
