@@ -71,3 +71,16 @@ def test_the_inverse_of_a_whole_ring_is_loaded_in_one_cycle(rtloop_ioc, tmp_path
     with pytest.raises(UserError, match="Hold is set"):
         load_matrix(ioc.prefix, np.zeros((192, 640)))
     assert ioc.get("Pending") == 0
+
+
+def test_monitors_and_actuators_are_shown_by_their_names(rtloop_ioc, tmp_path):
+    records = 'record(waveform, "$(P)tones:%s:Names") { field(FTVL, CHAR) field(NELM, 100) }\n'
+    (tmp_path / "names.db").write_text(records % "monitors" + records % "out")
+    ioc = rtloop_ioc(SCRIPT.replace("$(LEASE)", "60s") + f'dbLoadRecords {tmp_path / "names.db"} "P=$(P)"')
+    ioc.put("tones:monitors:Names", "BPM:A,,BPM:C,BPM:D")
+    ioc.put("tones:out:Names", "COR:A,COR:B")
+    ioc.wait_for("State", "Running")
+    options = ["--amplitude=0.5", "--frequency=80", "--repeats=4", "-o", "r.csv", "--plot", "r.svg"]
+    printed = command.rtloop("response", ioc.prefix, *options, cwd=tmp_path).stdout
+    assert "Unknown, and saved as 0: monitors 2 (BPM:C): no steady response" in printed
+    assert all(name in (tmp_path / "r.svg").read_text() for name in ("BPM:A", "BPM:D", "COR:A", "COR:B"))

@@ -8,7 +8,6 @@ If the response of a monitor or an actuator is unknown, it is saved as 0 and the
 import contextlib
 import math
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
@@ -17,10 +16,6 @@ from rtloop.errors import UserError
 from rtloop.options import FILE, RATE, TEXT, at_most_one, count, json_option, timeout_option
 
 UNKNOWN = 1
-
-
-def _interrupt(_signal: object) -> NoReturn:
-    raise KeyboardInterrupt
 
 
 @click.command(help=__doc__)
@@ -51,7 +46,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> int:
-    from rtloop.capture.ending import catching_signals
+    from rtloop.capture.ending import interrupt_at_signals
     from rtloop.client import Client
     from rtloop.orbit import tables
     from rtloop.orbit.access import block_of
@@ -84,6 +79,8 @@ def command(
                 relative_error=response.relative_error,
                 unknown_monitors=response.unknown_monitors,
                 unknown_actuators=response.unknown_actuators,
+                monitor_names=list(response.monitor_names),
+                actuator_names=list(response.actuator_names),
             )
             return
         print(f"{rows} monitors by {columns} actuators")
@@ -92,10 +89,11 @@ def command(
         for unknown in response.unknowns():
             print(f"Unknown, and saved as 0: {unknown}")
 
+    interrupt_at_signals()
     with Client(prefix, timeout) as client, block_of(client, block, "multitone", "duration") as found:
         measurement = Measurement(found, amplitudes, tones, repeats)
         try:
-            with catching_signals(_interrupt), terminal.status_line() as show:
+            with terminal.status_line() as show:
                 measurement.run(frequency, show)
         except (UserError, KeyboardInterrupt):
             # What ended it is the message that counts.

@@ -41,6 +41,9 @@ class LiveBlock:
         """An IOC that has only just started has none yet."""
         return float(self._pvs.loop.wait_for("Rate", lambda rate: rate > 0))
 
+    def names(self, vector: str) -> list[str]:
+        return self._pvs.loop.names(self._pvs.name(vector))
+
     def refuse_hold(self) -> None:
         self._pvs.refuse_hold()
 
@@ -79,6 +82,10 @@ class OfflineBlock:
 
     def rate(self) -> float:
         return float(self._loop.rate or 0)
+
+    def names(self, vector: str) -> list[str]:
+        """Only an IOC serves them."""
+        return []
 
     def refuse_hold(self) -> None:
         """An rtloop.Loop shows its hold only by a write that waits."""

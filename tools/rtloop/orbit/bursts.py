@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from rtloop.errors import UserError
 from rtloop.offline.arguments import Floats
 from rtloop.orbit.access import WAIT_SECONDS, Block, require_running
+from rtloop.orbit.names import with_names
 
 # The elements of the block's `result`, and its statuses
 RUN, STATUS, ACTUATOR = range(3)
@@ -38,8 +39,8 @@ class Burst:
 
 
 class Player:
-    def __init__(self, block: Block) -> None:
-        self._block = block
+    def __init__(self, block: Block, actuator_names: Sequence[str]) -> None:
+        self._block, self._actuator_names = block, actuator_names
         self._run = block.get("result")[RUN]
         if self._is_playing():
             raise UserError(f"{block.name} is busy with another measurement")
@@ -76,7 +77,8 @@ class Player:
         if result[STATUS] == RUNNING:
             self._block.press("renew")
         elif result[STATUS] != COMPLETE:
-            raise UserError(ENDINGS[int(result[STATUS])].format(int(result[ACTUATOR])))
+            actuator = with_names([int(result[ACTUATOR])], self._actuator_names)
+            raise UserError(ENDINGS[int(result[STATUS])].format(actuator))
         return bool(result[STATUS] == COMPLETE)
 
     def _is_playing(self) -> bool:

@@ -14,6 +14,7 @@ from rtloop.orbit.access import AnyLoop, Block, block_of, require_running
 from rtloop.orbit.bursts import Burst, Player
 from rtloop.orbit.estimate import RATIO, Estimate, Repeat
 from rtloop.orbit.fitting import Complexes, fit
+from rtloop.orbit.names import with_names
 from rtloop.orbit.response import LEFT_OUT, ResponseMatrix
 from rtloop.quantities import parse_rate
 from rtloop.terminal import some_of
@@ -59,6 +60,7 @@ class Measurement:
         self._groups = [np.arange(first, len(self._driven), count) for first in range(count)]
         # Whole periods in a record, and within one octave, which keeps each tone clear of the others' harmonics
         self._periods = max(len(self._groups[0]), FEWEST_PERIODS) + np.arange(len(self._groups[0]))
+        self._monitor_names, self._actuator_names = block.names("monitors"), block.names("out")
         self._random = np.random.default_rng(1)
         self._frequency = 0.0
         self._repeats: list[Repeat] = []
@@ -71,7 +73,7 @@ class Measurement:
             raise UserError(f"the frequency, {frequency:g} Hz, is too high. Accepted: up to an eighth of the rate")
         # The measured rate is a little off.
         choices = [frequency] if frequency else [float(f"{rate / 100:.2g}") / each for each in LOWERINGS]
-        player = Player(self._block)
+        player = Player(self._block, self._actuator_names)
         with player.restoring():
             self._block.put("amplitude", self._amplitude)  # so that a refusal comes before the first tone
             for self._frequency in choices:
@@ -131,8 +133,12 @@ class Measurement:
     def _refuse_lag(self) -> None:
         if len(self._repeats) > 1 and (found := Estimate(self._repeats).too_slow(list(self._flaws))):
             kind, index = found
+            if kind == "actuator":
+                which = with_names([int(self._driven[index])], self._actuator_names)
+            else:
+                which = with_names([index], self._monitor_names)
             raise TooSlowError(
-                f"{kind} {self._driven[index] if kind == 'actuator' else index} lags too much at up to "
+                f"{kind} {which} lags too much at up to "
                 f"{self._frequency:.3g} Hz for its steady response to be found: give a lower frequency"
             )
 
@@ -156,7 +162,8 @@ class Measurement:
             return spread
 
         matrix, error = whole(estimate.matrix, 0), whole(estimate.error, np.nan)
-        return ResponseMatrix(matrix, error, monitors, actuators, len(self._repeats), self._frequency)
+        names = self._monitor_names, self._actuator_names
+        return ResponseMatrix(matrix, error, monitors, actuators, len(self._repeats), self._frequency, *names)
 
 
 def measure_response(

@@ -1,11 +1,14 @@
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rtloop import saving
+from rtloop.channels import name_of
 from rtloop.orbit.inverse import Inverse
 from rtloop.orbit.response import ResponseMatrix
 
@@ -14,6 +17,12 @@ def _save(figure: Figure, path: Path, force: bool) -> None:
     saving.check_destination(path, saving.PICTURE_SUFFIXES, force=force, own=saving.own_picture)
     with saving.replacing(path, force=force, own=saving.own_picture) as scratch:
         figure.savefig(scratch, dpi=110, metadata=saving.PICTURE_MARK)
+
+
+def _label(axis: Axis, count: int, names: Sequence[str], rotation: float) -> None:
+    spread = MaxNLocator(integer=True, min_n_ticks=1).tick_values(-0.5, count - 0.5)
+    ticks = [int(tick) for tick in spread if 0 <= tick < count]
+    axis.set_ticks(ticks, [name_of(tick, names) for tick in ticks], parse_math=False, rotation=rotation if names else 0)
 
 
 def draw_response(response: ResponseMatrix, path: Path, force: bool) -> None:
@@ -33,8 +42,8 @@ def draw_response(response: ResponseMatrix, path: Path, force: bool) -> None:
         image = panel.imshow(values, shades, aspect="auto", interpolation="nearest", vmin=limits[0], vmax=limits[1])
         figure.colorbar(image)
         panel.set(title=title, xlabel="Actuator")
-        for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        _label(panel.xaxis, values.shape[1], response.actuator_names, 90)
+    _label(figure.axes[0].yaxis, len(response.matrix), response.monitor_names, 0)
     figure.axes[0].set_ylabel("Monitor")
     how = f"{response.repeats} repeats up to {response.frequency:.3g} Hz, rms error {response.relative_error:.2%}"
     figure.suptitle(how + (". Green is unknown" if is_unknown.any() else ""))

@@ -1,5 +1,6 @@
 """A measured response matrix, and its two files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from rtloop import saving
 from rtloop.errors import UserError
 from rtloop.offline.arguments import Floats
 from rtloop.orbit import tables
+from rtloop.orbit.names import with_names
 from rtloop.orbit.tables import AnyPath
 
 LEFT_OUT = "left out"
@@ -47,6 +49,9 @@ class ResponseMatrix:
     repeats: int
     # Of the highest tone
     frequency: float
+    # Empty if the loop has none
+    monitor_names: Sequence[str] = ()
+    actuator_names: Sequence[str] = ()
 
     @property
     def relative_error(self) -> float:
@@ -56,8 +61,11 @@ class ResponseMatrix:
     def unknowns(self) -> list[str]:
         """As in "monitors 3,7: at a rail"."""
         return [
-            f"{kind} {','.join(str(index) for index in sorted(found) if found[index] == reason)}: {reason}"
-            for kind, found in (("monitors", self.unknown_monitors), ("actuators", self.unknown_actuators))
+            f"{kind} {with_names((index for index in found if found[index] == reason), names)}: {reason}"
+            for kind, found, names in (
+                ("monitors", self.unknown_monitors, self.monitor_names),
+                ("actuators", self.unknown_actuators, self.actuator_names),
+            )
             for reason in sorted(set(found.values()))
         ]
 
