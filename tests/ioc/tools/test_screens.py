@@ -2,21 +2,21 @@
 
 import json
 import re
-from xml.etree import ElementTree
 
 import pytest
 
 from support import build
 from support.command import rtloop
+from support.screenfiles import SUFFIXES, visit
 
 SHIPPED = build.TOP / "op"
-SUFFIXES = {"pydm": ".ui", "phoebus": ".bob"}
-WRITERS = {"PyDMLineEdit", "PyDMEnumComboBox", "PyDMPushButton", "textentry", "combo", "action_button"}
 SCRIPT = """
     loopCreate fb "rate=100"
     loopAddIo fb daq sim "plant=lowpass ao0=ctl.out"
     loopAddBlock fb ctl pid "in=daq.ai0 setpoint=1 kp=0.5"
     loopAddBlock fb wide gain "in=daq.ai"
+    loopAddBlock fb seq sequence "states=Idle,Busy Idle.when0.command=fire Idle.when0.go=Busy"
+    loopSet fb seq "Busy.after=1s Busy.next=Idle"
     loopAddBlock fb cap capture "signals=daq.ai0,ctl.out"
     loopLoadRecords fb $(P)
     loopCreate other "rate=10"
@@ -27,37 +27,13 @@ SCRIPT = """
 """
 
 
-def links_of(root):
-    for action in root.iterfind(".//action[@type='open_display']"):
-        yield action.findtext("file"), {macro.tag: macro.text for macro in action.find("macros")}
-    for button in root.iterfind(".//widget[@class='PyDMRelatedDisplayButton']"):
-        file, macros = (button.findtext(f"property[@name='{name}']/*/string") for name in ("filenames", "macros"))
-        yield file, json.loads(macros)
-
-
-def visit(path, macros, seen):
-    """Adds the PVs of a screen, and of those that it opens, to `seen`: for each, whether a widget writes it."""
-    text = re.sub(r"\$[({](\w+)[)}]", lambda found: macros[found[1]], path.read_text())
-    if text in seen.setdefault("screens", set()):
-        return seen
-    seen["screens"].add(text)
-    seen.setdefault("files", set()).add(path.name)
-    root = ElementTree.fromstring(text)
-    for widget in root.iter("widget"):
-        if widget.get("class") != "QWidget":
-            for pv in re.findall(r'ca://([^"\s]+)', " ".join(widget.itertext())):
-                seen.setdefault("pvs", set()).add((pv, (widget.get("class") or widget.get("type")) in WRITERS))
-    for file, more in links_of(root):
-        visit(path.with_name(file), macros | more, seen)
-    return seen
-
-
 def open_all(folder, kind, prefix):
     seen = {}
     for name, macros in [
         ("loop", {}),
         ("pid", {"N": "ctl"}),
         ("capture", {"N": "cap"}),
+        ("sequence", {"N": "seq"}),
         ("sampler", {"P": f"{prefix}lat:"}),
     ]:
         visit(folder / kind / (name + SUFFIXES[kind]), {"P": prefix} | macros, seen)
@@ -74,7 +50,7 @@ def test_every_pv_on_every_screen_exists(rtloop_ioc, tmp_path):
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert f"{ioc.prefix}other:" in refused.stderr
     written = rtloop("screens", tmp_path / "own", "--dump", dump, "--prefix", ioc.prefix, "--json")
-    assert len(json.loads(written.stdout)["files"]) == 2 * (5 + 4)
+    assert len(json.loads(written.stdout)["files"]) == 2 * (6 + 6)
 
     def records(*kinds):
         return {name for kind in kinds for name in ioc.command(f"dbl {kind}").split() if name.startswith(ioc.prefix)}
@@ -91,7 +67,7 @@ def test_every_pv_on_every_screen_exists(rtloop_ioc, tmp_path):
             assert (record in texts) == pv.endswith(".VAL$"), pv
 
     shown = {pv.removesuffix(".VAL$") for pv, _ in pvs}
-    assert {name for name in everything if re.match(rf"{ioc.prefix}(ctl|wide):", name)} <= shown
+    assert {name for name in everything if re.match(rf"{ioc.prefix}(ctl:|wide:\w+$)", name)} <= shown
     assert {f"{ioc.prefix}cap:Data1", f"{ioc.prefix}daq:ai"} <= shown
 
 

@@ -25,17 +25,15 @@ _KINDS = ("pydm", "phoebus")
 @json_option
 def command(folder: Path, dump: Path | None, wanted: str | None, only: str | None, force: bool, as_json: bool) -> int:
     from rtloop.screens import nodes, phoebus, pydm, records, standard
-    from rtloop.screens.model import Link, Screen
 
-    prefix = "PREFIX"
-    own: dict[str, Screen] = {}
     if dump:
         prefix, loop = records.of_loop(records.read(dump), wanted)
-        own = nodes.screens(loop)
+        screens = nodes.screens(loop)
     elif wanted is not None:
         raise UserError("--prefix picks a loop from --dump, which is missing")
+    else:
+        prefix, screens = "PREFIX", standard.screens()
 
-    screens = [*standard.screens([Link(screen.name, node) for node, screen in own.items()]), *own.values()]
     files: dict[Path, bytes] = {
         folder / kind / (screen.name + writer.SUFFIX): writer.render(screen).encode()
         for kind, writer in zip(_KINDS, (pydm, phoebus), strict=True)

@@ -7,6 +7,7 @@ from typing import Literal
 ROW, GAP, MARGIN = 24, 4, 10
 # They stay apart for the colour-blind, and none is an alarm's red.
 TRACE_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000")
+BAR_COLOUR, ENVELOPE_COLOUR, UNUSED_COLOUR = "#8c96a0", "#0072b2", "#e66100"
 
 Align = Literal["left", "center", "right"]
 
@@ -27,14 +28,55 @@ class Heading:
 class Show:
     pv: str
     units: bool = True
+    is_whole: bool = False
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """As much of an array as fits."""
+
+    pv: str
 
 
 @dataclass(frozen=True)
 class Text:
-    """A long string."""
+    """A long string, or an array of characters."""
 
     pv: str
     lines: int = 1
+    is_array: bool = False
+
+
+@dataclass(frozen=True)
+class Banner:
+    """A short string, in large letters."""
+
+    pv: str
+
+
+@dataclass(frozen=True)
+class ChannelName:
+    """One of the names in a Names PV."""
+
+    names: str
+    index: int
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Stands out while the PV is 0."""
+
+    pv: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Unused:
+    """Counts and lists the channels for which the array `use` is 0, by name if there is a Names PV."""
+
+    use: str
+    names: str = ""
+    lines: int = 2
 
 
 @dataclass(frozen=True)
@@ -63,6 +105,7 @@ class Link:
     screen: str
     label: str
     macros: Mapping[str, str] = field(default_factory=dict)
+    replaces: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,6 +121,18 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Bars:
+    """A bar for each channel, and dots for its `envelope`. A line marks each for which `use` is 0."""
+
+    pv: str
+    count: int
+    y_title: str
+    envelope: Sequence[str] = ()
+    use: str = ""
+    lines: int = 8
+
+
+@dataclass(frozen=True)
 class Trend:
     """Numbers over the last minute."""
 
@@ -86,7 +141,8 @@ class Trend:
     lines: int = 8
 
 
-Widget = Label | Heading | Show | Text | Entry | Menu | Button | Link | Plot | Trend
+Reader = Show | Numbers | Text | Banner | ChannelName | Flag | Unused
+Widget = Label | Heading | Reader | Entry | Menu | Button | Link | Plot | Bars | Trend
 
 
 @dataclass(frozen=True)
@@ -119,7 +175,9 @@ class Box:
 
 
 def _height(widget: Widget) -> int:
-    return widget.lines * ROW if isinstance(widget, Text | Plot | Trend) else ROW
+    if isinstance(widget, Banner):
+        return 2 * ROW
+    return widget.lines * ROW if isinstance(widget, Text | Unused | Plot | Bars | Trend) else ROW
 
 
 def _place_column(column: Column, left: int, top: int) -> Iterator[tuple[Widget, Box]]:

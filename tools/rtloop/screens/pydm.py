@@ -49,6 +49,22 @@ def _aligned(align: model.Align, vertical: str = "Qt::AlignVCenter") -> Element:
     return element("set", f"{_ALIGNMENTS[align]}|{vertical}")
 
 
+def _axes(y_title: str, is_log: bool = False) -> Properties:
+    axis = {
+        "name": "y",
+        "orientation": "left",
+        "label": html.escape(y_title, quote=False),
+        "minRange": 0,
+        "maxRange": 1,
+    }
+    return {
+        "backgroundColor": _colour("#ffffff"),
+        "yAxes": _strings([json.dumps(axis | {"autoRange": True, "logMode": is_log})]),
+        "axisColor": _colour("#404040"),
+        "maxRedrawRate": 5,
+    }
+
+
 def _plot(widget: model.Plot | model.Trend) -> Properties:
     is_histogram = isinstance(widget, model.Plot) and widget.is_histogram
     curves = []
@@ -63,15 +79,45 @@ def _plot(widget: model.Plot | model.Trend) -> Properties:
         if is_histogram:  # a lone count has no neighbour to draw a line to
             curve |= {"symbol": "o", "symbolSize": 3}
         curves.append(json.dumps(curve))
-    axis = {"name": "y", "orientation": "left", "label": widget.y_title, "minRange": 0, "maxRange": 1}
-    return {
-        "backgroundColor": _colour("#ffffff"),
-        "yAxes": _strings([json.dumps(axis | {"autoRange": True, "logMode": is_histogram})]),
-        "axisColor": _colour("#404040"),
-        "showLegend": len(curves) > 1,
-        "maxRedrawRate": 5,
-        "curves": _strings(curves),
-    }
+    return _axes(widget.y_title, is_histogram) | {"showLegend": len(curves) > 1, "curves": _strings(curves)}
+
+
+def _bars(widget: model.Bars) -> Properties:
+    def curve(channel: str, colour: str, **style: object) -> str:
+        common = {"x_channel": None, "yAxisName": "y", "redraw_mode": _REDRAW_ON_EITHER}
+        return json.dumps({"y_channel": channel, "color": colour, **common, **style})
+
+    curves = [curve(_channel(widget.pv), model.BAR_COLOUR, plot_style="Bar", barWidth=1)]
+    curves += [
+        curve(_channel(pv), model.ENVELOPE_COLOUR, lineStyle=0, symbol="o", symbolSize=2) for pv in widget.envelope
+    ]
+    if widget.use:
+        # Three points for each channel: the ends of its line, and a gap. PyDM shares calculations of one name.
+        name, use = f"calc://$(P){widget.pv}", f"use={_channel(widget.use)}"
+        height = "np.where(use==0,abs(bars[np.isfinite(bars)]).max(initial=0) or 1,nan)"
+        x = f"{name}-x?{use}&expr=np.repeat(np.arange(len(use)),3)"
+        y = f"{name}-y?{use}&bars={_channel(widget.pv)}&expr=np.outer({height},(-1,1,nan)).ravel()"
+        curves.append(curve(y, model.UNUSED_COLOUR, x_channel=x, lineStyle=1, lineWidth=3))
+    return _axes(widget.y_title) | {"curves": _strings(curves), "xLabels": _strings(["Channel"])}
+
+
+def _rule(target: str, expression: str, initial: str, *pvs: str) -> Properties:
+    channels = [{"channel": _channel(pv), "trigger": True, "use_enum": False} for pv in pvs if pv]
+    rule = {"name": target, "property": target, "initial_value": initial, "expression": expression}
+    return {"rules": json.dumps([rule | {"channels": channels}])}
+
+
+def _names(channel: int) -> str:
+    return f"bytes(ch[{channel}]).rstrip(bytes(1)).decode().split(',')"
+
+
+def _unused(widget: model.Unused) -> Properties:
+    zeros = "np.flatnonzero(np.equal(ch[0], 0))"
+    entries = (
+        f"map('{{}} ({{}})'.format, np.take({_names(1)}, {zeros}), {zeros})" if widget.names else f"map(str, {zeros})"
+    )
+    text = f"'{{}} of {{}}: {{}}'.format(len({zeros}), np.size(ch[0]), ', '.join({entries})).rstrip(': ')"
+    return _rule("Text", text, "?", widget.use, widget.names)
 
 
 def _describe(widget: model.Widget) -> tuple[str, Properties]:
@@ -82,15 +128,34 @@ def _describe(widget: model.Widget) -> tuple[str, Properties]:
         case model.Heading(text, is_title):
             style = "font-size: 18px" if is_title else "background-color: #d5dde5; padding-left: 2px"
             return "QLabel", {"text": text, "textFormat": plain, "styleSheet": f"font-weight: bold; {style}"}
-        case model.Show(pv, units):
-            return "PyDMLabel", {"channel": _channel(pv), "showUnits": units, "alignment": _aligned("right")}
-        case model.Text(pv, lines):
+        case model.Show(pv, units, is_whole):
+            digits: Properties = {"precisionFromPV": False, "precision": 0} if is_whole else {}
+            return "PyDMLabel", {"channel": _channel(pv), "showUnits": units, "alignment": _aligned("right"), **digits}
+        case model.Numbers(pv):
+            return "PyDMLabel", {"channel": _channel(pv), "alignment": _aligned("left", "Qt::AlignTop")}
+        case model.Text(pv, lines, is_array):
             return "PyDMLabel", {
-                "channel": _channel(pv, is_text=True),
+                "channel": _channel(pv, is_text=not is_array),
                 "displayFormat": element("enum", "PyDMLabel::String"),
                 "wordWrap": True,
                 "alignment": _aligned("left", "Qt::AlignTop" if lines > 1 else "Qt::AlignVCenter"),
             }
+        case model.Banner(pv):
+            kind, properties = _describe(model.Text(pv))
+            return kind, properties | {
+                "alignment": _aligned("center"),
+                "styleSheet": "font-size: 28px; font-weight: bold",
+            }
+        case model.ChannelName(names, index):
+            rule = _rule("Text", f"{_names(0)}[{index}]", "?", names)
+            return "PyDMLabel", {"text": "?", "styleSheet": "background-color: transparent", **rule}
+        case model.Flag(pv, text):
+            style = f"background-color: {model.UNUSED_COLOUR}; color: white; font-weight: bold"
+            rule = _rule("Visible", "ch[0] == 0", "false", pv)
+            return "PyDMLabel", {"text": text, "alignment": _aligned("center"), "styleSheet": style, **rule}
+        case model.Unused():
+            top = _aligned("left", "Qt::AlignTop")
+            return "PyDMLabel", {"text": "?", "wordWrap": True, "alignment": top, **_unused(widget)}
         case model.Entry(pv, is_text):
             return "PyDMLineEdit", {
                 "channel": _channel(pv, is_text),
@@ -109,15 +174,17 @@ def _describe(widget: model.Widget) -> tuple[str, Properties]:
                 "showConfirmDialog": bool(question),
                 "confirmMessage": question,
             }
-        case model.Link(screen, label, macros):
+        case model.Link(screen, label, macros, replaces):
             return "PyDMRelatedDisplayButton", {
                 "text": label,
                 "filenames": _strings([screen + SUFFIX]),
                 "macros": _strings([json.dumps({"P": "$(P)", **macros})]),
-                "openInNewWindow": True,
+                "openInNewWindow": not replaces,
             }
         case model.Plot():
             return "PyDMWaveformPlot", _plot(widget) | {"xLabels": _strings([widget.x_title])}
+        case model.Bars():
+            return "PyDMWaveformPlot", _bars(widget)
         case model.Trend():
             # At a fixed rate, since a steady value posts no updates.
             return "PyDMTimePlot", _plot(widget) | {
@@ -146,9 +213,9 @@ def render(screen: model.Screen) -> str:
         kind, properties = _describe(widget)
         widgets.append(_widget(kind, f"widget{index}", box, properties))
     size = element("size", element("width", whole.width), element("height", whole.height))
-    form = _widget(
-        "QWidget", "Form", whole, {"windowTitle": screen.title, "minimumSize": size, "styleSheet": _STYLE}, *widgets
-    )
+    # The form takes the first focus, so that a stray key writes nothing.
+    window: Properties = {"windowTitle": screen.title, "focusPolicy": element("enum", "Qt::StrongFocus")}
+    form = _widget("QWidget", "Form", whole, window | {"minimumSize": size, "styleSheet": _STYLE}, *widgets)
     classes = (
         element(
             "customwidget",

@@ -10,6 +10,7 @@ from rtloop.textfiles import read_text
 
 _RECORD = re.compile(r'\s*g?record\(\s*"?(\w+)"?\s*,\s*"([^"]+)"')
 _FIELD = re.compile(r'\s*field\(\s*(\w+)\s*,\s*"(.*)"\s*\)')
+_ALIAS = re.compile(r'\s*alias\(\s*"([^"]+)"\s*,\s*"([^"]+)"\s*\)')
 _LINK = re.compile(r"@(?:rtloop|asyn)\(([^,)]+)[^)]*\)([\w:]+)\s*$", re.ASCII)
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))")
 
@@ -18,6 +19,7 @@ _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))")
 class Record:
     kind: str
     fields: dict[str, str] = field(default_factory=dict)
+    alias: str = ""
 
     @property
     def address(self) -> tuple[str, str]:
@@ -27,14 +29,30 @@ class Record:
 
     @property
     def description(self) -> str:
-        """As plain text. Both programs would take a dollar sign for a macro, so it gets its full-width form."""
-        escaped = self.fields.get("DESC", "").encode()
-        text = _ESCAPE.sub(_unescaped, escaped).decode(errors="replace")
-        return printable(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
+        return _plain(self.fields.get("DESC", ""))
+
+    @property
+    def unit(self) -> str:
+        return _plain(self.fields.get("EGU", ""))
+
+    @property
+    def length(self) -> int:
+        elements = self.fields.get("NELM", "")
+        return int(elements) if elements.isdecimal() else 1
+
+    @property
+    def is_characters(self) -> bool:
+        return self.kind == "waveform" and self.fields.get("FTVL") in ("CHAR", "UCHAR")
 
     @property
     def is_vector(self) -> bool:
-        return self.kind == "waveform" and self.fields.get("NELM", "1") not in ("0", "1")
+        return self.kind == "waveform" and self.length > 1 and not self.is_characters
+
+
+def _plain(escaped: str) -> str:
+    """Both programs would take a dollar sign for a macro, so it gets its full-width form."""
+    text = _ESCAPE.sub(_unescaped, escaped.encode()).decode(errors="replace")
+    return printable(text).replace("$", "\N{FULLWIDTH DOLLAR SIGN}")
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
@@ -51,6 +69,8 @@ def read(path: Path) -> dict[str, Record]:
             fields = records.setdefault(found[2], Record(found[1])).fields
         elif found := _FIELD.match(line):
             fields[found[1]] = found[2]
+        elif (found := _ALIAS.match(line)) and (record := records.get(found[1])):
+            record.alias = record.alias or _plain(found[2])
     if not records:
         raise UserError(f"{path} holds no records: write it in the IOC's shell, with dbDumpRecord > {path.name}")
     return records

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rtloop.screens.model import (
+    Banner,
     Button,
     Column,
     Entry,
@@ -19,7 +20,6 @@ from rtloop.screens.model import (
     Widget,
 )
 
-_LINKS_IN_A_ROW = 4
 _FIGURES = {"Min": "Min", "Mean": "Mean", "P50": "Median", "P99": "99%", "P999": "99.9%", "Max": "Max"}
 
 
@@ -30,6 +30,11 @@ def heading(text: str) -> Row:
 def line(label: str, *widgets: Widget) -> Row:
     """A label and one or two widgets, which line up from row to row."""
     return Row([Label(label), *widgets], [1, *[2 / len(widgets)] * len(widgets)])
+
+
+def link_rows(links: Sequence[Link], in_a_row: int) -> list[Row]:
+    rows = (links[first : first + in_a_row] for first in range(0, len(links), in_a_row))
+    return [Row([*row, *[Label("")] * (in_a_row - len(row))]) for row in rows]
 
 
 def histogram(measure: str, lines: int = 8) -> Plot:
@@ -50,10 +55,16 @@ def last_error() -> Row:
     return line("Last refused write", Text("LastError", 2))
 
 
-def loop(nodes: Sequence[Link] = ()) -> Screen:
+def sequence_state(node: str) -> list[Row]:
+    time, shot = Show(f"{node}:time"), Show(f"{node}:shot", is_whole=True)
+    return [Row([Banner(f"{node}:StateName")]), Row([Label("Time in it"), time, Label("Shot", "right"), shot])]
+
+
+def loop(nodes: Sequence[Link] = (), sequences: Sequence[str] = ()) -> Screen:
     enable = Button("Enable", "Enable", question="Drive the outputs of $(P)?")
     controls = [
-        heading("State"),
+        *(row for node in sequences for row in [heading(f"Sequence {node}"), *sequence_state(node)]),
+        heading("Loop"),
         line("State", Show("State")),
         line("Outputs", Show("Enable_RBV")),
         Row([enable, Button("Enable", "Disable", value=0), Button("ClearFault", "Clear fault")]),
@@ -81,12 +92,9 @@ def loop(nodes: Sequence[Link] = ()) -> Screen:
         heading("Recent"),
         Row([Label(name, "right") for name in ("Window", "Longest Response", "Over", "Missed")]),
         Row([Entry("Recent:Window"), Show("Recent:Max"), Show("Recent:Over"), Show("Recent:Missed")]),
-        Row([Trend({"Recent:Max": "Longest Response"}, "Longest, us", lines=6)]),
+        Row([Trend({"Recent:Max": "Longest"}, "Longest, us", lines=6)]),
     ]
-    for first in range(0, len(nodes), _LINKS_IN_A_ROW):
-        links = nodes[first : first + _LINKS_IN_A_ROW]
-        timing += [heading("Devices and blocks")] if first == 0 else []
-        timing.append(Row([*links, *[Label("")] * (_LINKS_IN_A_ROW - len(links))]))
+    timing += [heading("Devices and blocks"), *link_rows(nodes, 4)] if nodes else []
     return Screen("loop", "Loop $(P)", [Column(430, controls), Column(720, timing)])
 
 
@@ -193,5 +201,26 @@ def capture(name: str = "capture", node: str = "$(N)", plots: Sequence[Mapping[s
     return Screen(name, f"Capture $(P){node}", [Column(380, rows), Column(640, [heading("Signals"), *traces])])
 
 
-def screens(nodes: Sequence[Link] = ()) -> list[Screen]:
-    return [loop(nodes), measure(), sampler(), pid(), capture()]
+def sequence_rows(node: str, commands: Sequence[str]) -> list[Row]:
+    buttons = [Button(f"{node}:{command}", command) for command in commands]
+    return [
+        heading("State"),
+        *sequence_state(node),
+        *(Row(buttons[first : first + 4]) for first in range(0, len(buttons), 4)),
+        line("Last abort", Text(f"{node}:AbortCause", 2)),
+        line("No start, because", Text(f"{node}:Blocked", 2)),
+        line("Dropped command", Text(f"{node}:Ignored", 2)),
+        line("Schedule's warning", Text(f"{node}:ScheduleWarning", 2)),
+        heading("Transitions, newest first"),
+        Row([Text(f"{node}:Log", 6)]),
+    ]
+
+
+def sequence() -> Screen:
+    """The screen that is made from the records also has the commands, the schedule and the waveforms."""
+    side = [heading("The last minute"), Row([Trend({"$(N):state": "state"}, "State, from 0")]), *loop_status()]
+    return Screen("sequence", "Sequence $(P)$(N)", [Column(480, sequence_rows("$(N)", ["abort"])), Column(480, side)])
+
+
+def screens(nodes: Sequence[Link] = (), sequences: Sequence[str] = ()) -> list[Screen]:
+    return [loop(nodes, sequences), measure(), sampler(), pid(), capture(), sequence()]
