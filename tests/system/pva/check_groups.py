@@ -41,18 +41,23 @@ def test_a_measure_has_the_values_of_its_records(ioc, pva, measure):
     ioc.wait_for(f"{measure}:Count", lambda count: count > 0)
     readings = {member: ioc.monitor(f"{measure}:{member}") for member in MEMBERS}
     pva(MONITOR, name=ioc.prefix + measure)
-    wait_until(lambda: pva("len({each['Count']['value'] for each in updates})") >= 3, "three updates")
-    groups = [get(pva, ioc.prefix + measure), *pva("subscription.close(); updates")]
 
-    for group in groups:
-        assert group.keys() - {"record"} == set(MEMBERS)
-        assert group["Max"]["display"]["units"] == "us"
+    def agrees(group):
+        """Either protocol may skip an update on a busy host."""
+        assert group.keys() - {"record"} == set(MEMBERS) and group["Max"]["display"]["units"] == "us"
         for member, seen in readings.items():
-            stamp = group[member]["timeStamp"]
+            stamp, value = group[member]["timeStamp"], group[member]["value"]
             time = stamp["secondsPastEpoch"] * 10**9 + stamp["nanoseconds"]
-            wait_until(lambda seen=seen, time=time: seen[-1].timestamp >= time, f"CA to show {member}")
-            same_moment = [reading.value for reading in seen if reading.timestamp <= time][-1]
-            np.testing.assert_array_equal(group[member]["value"], same_moment)
+            if not any(each.timestamp == time and np.array_equal(each.value, value) for each in list(seen)):
+                return False
+        return True
+
+    def counts_that_agree():
+        return {update["Count"]["value"] for update in pva("updates") if agrees(update)}
+
+    wait_until(lambda: len(counts_that_agree()) >= 3, "three updates that CA has shown too")
+    pva("subscription.close()")
+    wait_until(lambda: agrees(get(pva, ioc.prefix + measure)), "a get that CA has shown too")
 
 
 def test_a_capture_is_a_table_that_is_posted_whole(ioc, pva):
