@@ -1,6 +1,7 @@
 """Gains from the steps of a coupled loop, against the margins of the engine's own loop with those gains."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from rtloop import Loop, UserError
 from rtloop.bode.output import Saved
 from rtloop.bode.response import Point, Response
+from rtloop.pidpvs import Setting
 from rtloop.tuning import Pid, autotune, step_response
 from rtloop.tuning.modes import strongest_mode
+from rtloop.tuning.plots import draw_step
 
 LAW = Pid(1000, ki=30)
 
@@ -87,6 +90,13 @@ def test_a_step_of_all_channels_alone_gives_no_gains():
     assert step.figures[0].rise_time > 3 * step.mode.figures[0].rise_time
     with pytest.raises(UserError, match="may be coupled"):
         autotune(dataclasses.replace(step, mode=None), law=LAW)
+
+
+def test_the_plot_of_a_step_names_its_channels(tmp_path):
+    names = [f"SR:COR{index}:H" for index in range(5)]
+    step = dataclasses.replace(stepped(np.diag([1, 2, 3, 4, 5])), setting=Setting("SR:ctl", 5, LAW, "", names))
+    draw_step(step, tmp_path / "a.svg")
+    assert re.findall(r"Channel (\S+)", (tmp_path / "a.svg").read_text()) == names[::-1]
 
 
 def test_channels_that_turn_each_others_phase_are_refused():

@@ -9,6 +9,7 @@ from typing import Self
 
 from rtloop.blockpvs import BlockPvs
 from rtloop.capture.arrivals import Arrivals
+from rtloop.capture.channel_names import column_names
 from rtloop.capture.losses import Losses
 from rtloop.capture.model import Capture
 from rtloop.capture.shots import Shots
@@ -41,6 +42,7 @@ class Follower:
             self.is_gated = self._connect()
             self._arrivals = Arrivals(self._pvs, self.lost, new, self.is_gated)
             self._shots = Shots(self._pvs, self.lost, new) if self.is_gated else None
+            self._names = column_names(self._pvs)
             undo.pop_all()
         self._captures = self._follow()
 
@@ -54,7 +56,9 @@ class Follower:
         return self
 
     def __next__(self) -> Capture:
-        return next(self._captures)
+        capture = next(self._captures)
+        capture.description.names = self._names
+        return capture
 
     def stop(self, how: str = "by its follower") -> None:
         """From any thread. What the IOC holds still comes, unless it is called again, and so does a shot under way."""
@@ -121,6 +125,7 @@ class Follower:
             self._arrivals.connect()
             if self._shots:
                 self._shots.connect()
+            self._names = column_names(self._pvs)
         except NoAnswerError:
             if self._is_connected:
                 self.tell("The IOC does not answer. Waiting for it.")

@@ -35,7 +35,7 @@ from rtloop.textfiles import check_format
 
 VERSION = 2
 # These can outgrow an HDF5 attribute.
-LONG_FIELDS = ("units", "parameters", "changes", "shot")
+LONG_FIELDS = ("units", "parameters", "changes", "shot", "names")
 USER_BLOCK = 512
 DAMAGED = "it is damaged or cut short, or another program has changed it"
 
@@ -105,6 +105,8 @@ def write(capture: Capture, path: Path) -> None:
         for name, unit in capture.description.units.items():
             datasets[name] = create(f"signals/{name}", len(capture), np.float64)
             datasets[name].attrs["unit"] = unit
+            if name in (capture.description.names or ()):
+                datasets[name].attrs["name"] = capture.description.title(name)
         if capture.image:
             create("replay", len(capture.image), np.uint8, 1 << 16)[:] = np.frombuffer(capture.image, np.uint8)
         for index, block in enumerate(capture.blocks()):

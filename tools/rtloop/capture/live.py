@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from rtloop.blockpvs import BlockPvs
 from rtloop.capture import image
+from rtloop.capture.channel_names import column_names
 from rtloop.capture.model import Capture
 from rtloop.errors import NoAnswerError, UserError
 from rtloop.waiting import wait_until
@@ -17,7 +18,11 @@ IDLE = 0
 def shown(pvs: BlockPvs) -> Capture:
     if pvs.get("Number") == 0:
         raise UserError(f"{pvs.loop.prefix}{pvs.block} has no capture yet: use --trigger, or --arm")
-    return image.from_waveform(pvs.get("Image"))
+    capture = image.from_waveform(pvs.get("Image"))
+    # The samples are worth having even if the IOC has just gone.
+    with contextlib.suppress(NoAnswerError):
+        capture.description.names = column_names(pvs)
+    return capture
 
 
 def _arrivals(pvs: BlockPvs, before: int, wait: float | None) -> Iterator[Capture]:
@@ -59,7 +64,7 @@ def take(
     then: Callable[[], object] | None = None,
 ) -> Capture:
     """Presses Trigger or Arm, and returns that capture. A post-mortem hides it, so `set_aside` must release each."""
-    pvs.loop.connect(map(pvs.name, ("Unread", "Number", "Image", button)))
+    pvs.loop.connect(map(pvs.name, ("Unread", "Number", "Image", "Labels", button)))
     if pvs.get("Unread"):
         raise UserError("a post-mortem is waiting to be read: save it first, without --trigger or --arm")
     arrivals = _arrivals(pvs, pvs.get("Number"), wait)

@@ -68,6 +68,12 @@ class Description:
     parameters: dict[str, Any] = field(default_factory=dict)
     changes: list[dict[str, Any]] = field(default_factory=list)
     shot: Shot | None = None
+    # The facility's name for each signal that has one
+    names: dict[str, str] | None = None
+
+    def title(self, signal: str) -> str:
+        """Its name at the facility, or else its own."""
+        return (self.names or {}).get(signal, signal)
 
     @property
     def origin(self) -> datetime:
@@ -101,17 +107,25 @@ class Capture:
         return len(self.cycles["sample"])
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        """One of the CYCLE_COLUMNS, or a signal as a Run takes it: "daq.ai0", "daq.ai" or "daq.ai[0:3]"."""
+        """One of the CYCLE_COLUMNS, a facility's name, or a signal such as "daq.ai0", "daq.ai" or "daq.ai[0:3]"."""
         columns, names = self.cycles | self.signals, self.elements(name)
-        if names[0].lower() == name.lower() or re.search(r"\[\d+\]$", name):
+        if names[0].lower() == name.lower() or self._named(name) or re.search(r"\[\d+\]$", name):
             return columns[names[0]]
         return np.column_stack([columns[each] for each in names])
+
+    def _named(self, name: str) -> list[str]:
+        names = self.description and self.description.names
+        return [signal for signal, its in (names or {}).items() if its == name and signal in self.signals]
 
     def elements(self, name: str) -> list[str]:
         """The names of the columns that `name` stands for."""
         columns = {key.lower(): key for key in self.cycles | self.signals}
         if name.lower() in columns:
             return [columns[name.lower()]]
+        if len(named := self._named(name)) > 1:
+            raise KeyError(f"{name} is the name of {' and '.join(named)}: give one of those")
+        if named:
+            return named
         part = re.fullmatch(r"(.*)\[(\d+)(?::(\d+))?\]", name)
         element = re.compile(re.escape(part[1] if part else name) + r"(\d+)", re.IGNORECASE)
         held = {int(found[1]): columns[key] for key in columns if (found := element.fullmatch(key))}

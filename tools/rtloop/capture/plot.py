@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from rtloop.capture.model import PRESS, Capture, Shot
 from rtloop.saving import PICTURE_MARK, own_picture, replacing
@@ -12,6 +13,7 @@ from rtloop.terminal import some_of
 
 MOST_PANELS = 8
 MOST_LABELS = 8
+FURTHEST = 4
 MOST_DOTS = 50
 MOST_BOUNDARIES = 40
 # A loop that has blown up leaves values near the largest double, which no axis can span.
@@ -32,6 +34,23 @@ def _panels(names: list[str]) -> dict[str, list[str]]:
 def _label_states(panel: Axes, names: list[str]) -> None:
     panel.set_yticks(range(len(names)), names, parse_math=False)
     panel.set_ylim(-0.5, len(names) - 0.5)
+
+
+def _add_legend(panel: Axes, lines: list[Line2D], labels: list[str]) -> None:
+    """Of many lines, it names those that move furthest."""
+    chosen, title = list(range(len(lines))), None
+    if len(lines) > MOST_LABELS:
+        values = [np.asarray(line.get_ydata(), float) for line in lines]
+        spans = [np.fmax.reduce(each, initial=-np.inf) - np.fmin.reduce(each, initial=np.inf) for each in values]
+        chosen, title = np.argsort(spans)[::-1][:FURTHEST].tolist(), f"Furthest moving of {len(lines)}"
+        for place, index in enumerate(chosen):
+            lines[index].set(color=f"C{place}", zorder=3)
+        for index in set(range(len(lines))) - set(chosen):
+            lines[index].set(color="0.7")
+    entries = [lines[index] for index in chosen], [labels[index] for index in chosen]
+    legend = panel.legend(*entries, loc="upper right", fontsize="small", title=title, title_fontsize="small")
+    for label in legend.get_texts():
+        label.set_parse_math(False)
 
 
 def _boundaries(capture: Capture, shot: Shot) -> list[float]:
@@ -86,12 +105,13 @@ def draw(capture: Capture, path: Path, force: bool = False) -> None:
         if title in states:
             _label_states(panel, states[title])
         units = {description.units[name] for name in names}
-        panel.set_ylabel(f"{title} ({min(units)})" if len(units) == 1 and min(units) else title, parse_math=False)
+        is_named = len(names) == 1 and names[0] in (description.names or ())
+        heading = f"{description.title(names[0])}\n{names[0]}" if is_named else title
+        panel.set_ylabel(f"{heading} ({min(units)})" if len(units) == 1 and min(units) else heading, parse_math=False)
         panel.grid(alpha=0.3)
         panel.margins(x=0)
-        if 1 < len(names) <= MOST_LABELS:
-            for label in panel.legend(lines, names, loc="upper right", fontsize="small").get_texts():
-                label.set_parse_math(False)
+        if len(names) > 1:
+            _add_legend(panel, lines, [description.title(name) for name in names])
         height = panel.get_xaxis_transform()
         marks = []
         if outside.any():

@@ -11,6 +11,7 @@ import numpy as np
 
 from rtloop.blockpvs import BlockPvs
 from rtloop.capture import image
+from rtloop.capture.channel_names import column_names
 from rtloop.capture.ending import catching_signals
 from rtloop.capture.model import UNFINISHED, Capture, Description
 from rtloop.libca import Reading
@@ -27,6 +28,7 @@ class Stream:
         self.pvs = pvs
         self.channel = pvs.loop.channel(pvs.name("Stream"))
         self.updates: queue.Queue[Any] = queue.Queue(max(4, MOST_WAITING_BYTES // (8 * self.channel.capacity)))
+        self._names = column_names(pvs)
         self.description: Description | None = None
         self.samples = self.lost = 0
         self.last_sample = -1
@@ -106,7 +108,7 @@ class Stream:
                 continue
             if self.description is None:
                 self.description, self.last_sample = piece.description, int(samples[0]) - 1
-                self.description.cause = UNFINISHED
+                self.description.cause, self.description.names = UNFINISHED, self._names
             elif samples[0] <= self.last_sample or piece.description.units != self.description.units:
                 self.why_cut_short = "by a restart of the IOC"
                 return

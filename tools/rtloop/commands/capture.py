@@ -78,6 +78,7 @@ def _report(
             lost=lost,
             altered=description.is_altered,
             signals=list(description.units),
+            names=description.names or {},
             changes=len(description.changes),
             why_no_replay=description.why_no_replay,
             files=list(map(str, written)),
@@ -95,7 +96,7 @@ def _report(
     presses = len(description.presses)
     lines = [
         f"{title} of loop {description.loop} at {description.origin:%Y-%m-%d %H:%M:%S} UTC: {description.cause}",
-        f"{samples} samples of {terminal.some_of(list(description.units))}; {lost} lost; "
+        f"{samples} samples of {terminal.some_of(list(map(description.title, description.units)))}; {lost} lost; "
         f"parameter changes: {len(description.changes) - presses}" + (f"; presses: {presses}" if presses else ""),
         *([f"States: {terminal.some_of(states, 12)}"] if states else []),
         f"It cannot be replayed: {description.why_no_replay}." if description.why_no_replay else f"{replay}.",

@@ -68,12 +68,14 @@ def draw_step(step: StepResponse, path: Path, force: bool = False) -> None:
     close, whole = figure.subplots(2, height_ratios=[2, 1])
     order = np.argsort([each.rise_time or np.inf for each in step.figures])
     shown = order[np.unique(np.linspace(0, len(order) - 1, MOST_CURVES).astype(int))]
+    named = shown[np.unique(np.linspace(0, len(shown) - 1, MOST_LABELS).astype(int))]
     known = [each for each in step.figures if each.rise_time is not None]
     end = max((max(1.5 * (each.settling_time or 0), 6 * (each.rise_time or 0)) for each in known), default=np.inf)
     end = min(max(end, 10 / step.rate), step.time[-1])
     for panel, span in ((close, (-0.1 * end, end)), (whole, step.time[[0, -1]])):
         panel.plot([step.time[0], 0, 0, step.time[-1]], [0, 0, 1, 1], "k--", linewidth=0.8, label="Setpoint")
-        lines = panel.plot(step.time, step.values[:, shown], linewidth=1)
+        panel.plot(step.time, step.values[:, shown], color="0.7", linewidth=1)
+        curves = panel.plot(step.time, step.values[:, named], linewidth=1)
         panel.set(xlim=span, ylabel="Change, per unit of the step")
     if len(step.channels) == 1 and known:
         final = step.curves[0].final
@@ -85,10 +87,8 @@ def draw_step(step: StepResponse, path: Path, force: bool = False) -> None:
     close.text(0.98, 0.04, "\n".join(lines), transform=close.transAxes, ha="right", bbox={"color": "white"})
     whole.set_xlabel("Time (s)")
     if len(order) > 1:
-        # From the quickest to the slowest
-        named = np.unique(np.linspace(0, len(shown) - 1, MOST_LABELS).astype(int))
-        labels = [f"Channel {step.name(step.channels[shown[index]])}" for index in named]
-        _legend(whole, [lines[index] for index in named], labels, ncols=2, loc="lower right")
+        labels = [f"Channel {step.name(step.channels[column])}" for column in named]
+        _legend(whole, curves, labels, ncols=2, loc="lower right")
     title = f"{step.setting.name if step.setting else 'Response'}: step of {step.size:g}"
     title += f", {len(shown)} of {len(order)} channels" if len(order) > 1 else ""
     title += (
