@@ -40,9 +40,9 @@ class Follower:
             undo.callback(client.close)
             self._pvs = BlockPvs(client, block)
             self.is_gated = self._connect()
+            self._names = column_names(self._pvs)
             self._arrivals = Arrivals(self._pvs, self.lost, new, self.is_gated)
             self._shots = Shots(self._pvs, self.lost, new) if self.is_gated else None
-            self._names = column_names(self._pvs)
             undo.pop_all()
         self._captures = self._follow()
 
