@@ -8,7 +8,10 @@ import pytest
 
 from rtloop import UserError, cli
 from rtloop.orbit import load_matrix
+from rtloop.orbit.access import LiveBlock
+from rtloop.orbit.bursts import Burst, Player
 from support import command
+from support.udp import free_address, text
 
 TRUE = np.array([[1, 0.5], [-0.5, 1], [0, 0], [0.2, 0.3]])
 SCRIPT = """
@@ -84,3 +87,21 @@ def test_monitors_and_actuators_are_shown_by_their_names(rtloop_ioc, tmp_path):
     printed = command.rtloop("response", ioc.prefix, *options, cwd=tmp_path).stdout
     assert "Unknown, and saved as 0: monitors 2 (BPM:C): no steady response" in printed
     assert all(name in (tmp_path / "r.svg").read_text() for name in ("BPM:A", "BPM:D", "COR:A", "COR:B"))
+
+
+def test_a_burst_waits_for_a_trigger_that_pauses(rtloop_ioc):
+    """Between two ticks, the write to `start` is complete before the block has seen it."""
+    address = text(free_address())
+    ioc = rtloop_ioc(f"""
+        loopCreate sender "rate=2Hz enable=1 timeout=60s"
+        loopAddIo sender net udp "to={address} tx=x:f64 x=1"
+        loopCreate fb "trigger=net rate=100Hz enable=1 timeout=60s"
+        loopAddIo fb net udp "listen={address} rx=x:f64 maxAge=60s fallback=0 startup=0s"
+        loopAddIo fb ring sim "plant=loopback ao0=tones.out"
+        loopAddBlock fb tones multitone "in=0 monitors=ring.ai0 actuators=ring.ao0 limit=1 lease=60s"
+        loopLoadRecords fb $(P)
+    """)
+    ioc.wait_for("State", "Running")
+    player = Player(LiveBlock(ioc, "tones"), [])
+    burst = Burst(np.ones(1), np.ones(1), np.zeros(1), settle=0.02, duration=0.1)
+    assert [player.play(burst)[0] for _ in range(2)] == [1, 2]

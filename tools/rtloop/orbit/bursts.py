@@ -72,8 +72,11 @@ class Player:
     def _renew(self) -> bool:
         """Returns whether the burst has ended instead."""
         result = self._block.get("result")
-        self._require_run(result[RUN])
         require_running(self._block)
+        # While a trigger pauses, the block has yet to see `start`.
+        if result[RUN] == self._run - 1:
+            return False
+        self._require_run(result[RUN])
         if result[STATUS] == RUNNING:
             self._block.press("renew")
         elif result[STATUS] != COMPLETE:
