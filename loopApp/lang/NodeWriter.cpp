@@ -117,7 +117,7 @@ private:
             return pathSetting(option.name, std::filesystem::path(entry_.folder) / text);
         if (declared && declared->form == Options::Declared::Form::Signals && text.find(',') != text.npos)
             return listSetting(option.name, text);
-        if (declared && declared->accepted == Layouts::accepted && isAsAListGivesIt(text))
+        if ((declared ? declared->accepted == Layouts::accepted : isAKeyOfNames(option.name)) && isAsAListGivesIt(text))
             return listSetting(option.name, text);
         if (type == Spec::Type::Flag && (text == "0" || text == "1"))
             return settingOf(option.name, Spec::flag(), Spec::flag().parse(text));

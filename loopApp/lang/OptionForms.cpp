@@ -4,6 +4,7 @@
 
 #include "Mistakes.h"
 #include "NodeEntry.h"
+#include "OptionMistakes.h"
 
 namespace rtloop {
 namespace {
@@ -36,8 +37,10 @@ bool OptionForms::isAPath(const std::string& key, const std::string& value) cons
     const Options::Declared* const option = find(key);
     if (value.empty() || (option && option->spec && sameName(option->spec->word(), value)))
         return false;
+    if (!option && isAKeyOfNames(key))
+        return isAFileOfNames(value);
     if (!option)
-        return lastPart(key) == "file";
+        return lastPart(key) == "file" && !mentions(key, ".info.");
     const std::string& name = option->name;
     const bool isText =
         option->spec ? option->spec->type() == Spec::Type::Text : option->form == Options::Declared::Form::Value;
@@ -53,7 +56,7 @@ bool OptionForms::isAFlag(const std::string& key) const {
 bool OptionForms::isAList(const std::string& key) const {
     const Options::Declared* const option = find(key);
     if (!option || !option->spec)
-        return lastPart(key) == "columns";
+        return lastPart(key) == "columns" || isAKeyOfNames(key);
     return option->spec->type() == Spec::Type::IndexList || option->spec->type() == Spec::Type::Text;
 }
 
@@ -64,6 +67,8 @@ bool OptionForms::wiresOutputs(const std::string& key) const {
 
 bool OptionForms::maySetASize(const std::string& key) const {
     using Form = Options::Declared::Form;
+    if (!find(key) && looksLikeAPvSetting(key))
+        return false;
     if (key.find('.') != key.npos)
         return lastPart(key) == "file" || lastPart(key) == "columns" || lastPart(key) == "firstrow";
     const Options::Declared* const option = find(key);

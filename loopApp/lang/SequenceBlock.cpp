@@ -10,7 +10,7 @@ void SequenceBlock::declare(Declaration& node) {
     constexpr auto noFlow = OutputSpec::Flow::None;
     parts_.declare(node);
     node.output(state_, "state", "The state, counted from 0").flows(noFlow);
-    node.output(time_, "time", "Since the state began").flows(noFlow).unit("s");
+    node.output(time_, "time", "Time since the state began").flows(noFlow).unit("s");
     node.output(pulse_, "pulse", "1 from a pulse's first cycle to its last").flows(noFlow);
     node.output(shot_, "shot", "Number of the latest pulse, from 1").flows(noFlow);
     player_.declare(node, spec());

@@ -42,10 +42,13 @@ public:
         spec_.onAbort = readState("onAbort", "Abort, if there is one", "Where an abort of a pulse leads");
         if (spec_.onAbort == none)
             spec_.onAbort = placeIn(states_, "Abort");
-        room_ = node_.option("maxPoints", Spec::integer(64).range(1, mostPoints), "Room for breakpoints from a PV")
+        room_ = node_
+                    .option("maxPoints", Spec::integer(64).range(1, mostPoints),
+                            "Most breakpoints that a waveform's PV accepts")
                     .integer();
-        parts_.parameters.maxLanding =
-            &addTime("maxLanding", 0, 0, "A longer abort is a fault; 0 is 10 s more than its states' schedule");
+        parts_.parameters.maxLanding = &addTime(
+            "maxLanding", 0, 0,
+            "Time limit for an abort, after which the loop faults; 0 means the abort states' own times plus 10 s");
         if (states_.empty())
             return listKeys();
         for (const std::string& name : states_) {
@@ -140,10 +143,10 @@ private:
     }
 
     SequenceSpec::Waveform readShape(const std::string& name, std::size_t widest) {
-        return {name, node_.option(name + ".unit", Spec::text().length(0, 15), "Of the waveform's signal").text,
+        return {name, node_.option(name + ".unit", Spec::text().length(0, 15), "Engineering unit of the waveform").text,
                 std::size_t(node_
                                 .option(name + ".width", Spec::integer(double(widest)).range(1, mostChannels),
-                                        "Of the waveform. By default, that of its widest value")
+                                        "Number of elements in the waveform. By default, that of its widest value")
                                 .integer())};
     }
 
@@ -196,7 +199,8 @@ private:
         times.after = readTime(prefix + "after", period * (1 - 1e-12), "Time-out of the state");
         state.next = readState(prefix + "next", "", "Where the time-out leads");
         times.dwell = readTime(prefix + "dwell", 0, "Least time in the state. An abort does not wait for it");
-        state.isIdle = node_.option(prefix + "idle", Spec::flag(isStart), "It is no part of a pulse").flag();
+        state.isIdle =
+            node_.option(prefix + "idle", Spec::flag(isStart), "An idle state, which is not part of a pulse").flag();
         if (isStart && !state.isIdle)
             aboutOption(*node_.options.find(prefix + "idle"), [] { throw Error("the start state is always idle"); });
         state.onAbort = readState(prefix + "onAbort", "the sequence's", "Where an abort in this state leads");
@@ -242,7 +246,7 @@ private:
         if (const Options::Given* const option =
                 find(key + ".command", "a name", "", "The button that it waits for, or `startAt` for a set time"))
             aboutOption(*option, [&] { transition.command = addCommand(option->text); });
-        transition.target = readState(key + ".go", "", "Where it leads");
+        transition.target = readState(key + ".go", "", "The state that the transition leads to");
         return transition;
     }
 

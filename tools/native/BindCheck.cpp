@@ -89,7 +89,9 @@ public:
         nb::list all;
         if (!program_)
             return all;
-        for (const Warning& warning : findWarnings(*program_, doubted_))
+        std::vector<Warning> found = findWarnings(*program_, doubted_);
+        found.insert(found.end(), leftOut_.begin(), leftOut_.end());
+        for (const Warning& warning : found)
             all.append(nb::make_tuple(file_.find(warning.node)->lineOf(warning.option), warning.node, warning.option,
                                       decoded(warning.text), concernNames()[std::size_t(warning.concern)]));
         return all;
@@ -134,8 +136,14 @@ private:
         const std::vector<std::string> reserved = pvsOfEveryLoop();
         for (const FileNode& node : file_.nodes)
             mistakes.attempt(node.name, [&] { refuseReservedName(node.name, reserved); });
-        if (loop_ && mistakes.empty())
-            pvs = listPvs(*loop_, file_.prefix, mistakes);
+        if (!loop_ || !mistakes.empty())
+            return;
+        ListedPvs found = listPvs(*loop_, file_.prefix, mistakes);
+        pvs = std::move(found.names);
+        for (const auto& [node, text] : found.leftOut.warnings(file_.prefix))
+            for (const auto& entry : loop_->nodes())
+                if (entry->name() == node && !entry->isMeant(Concern::LeftOut))
+                    leftOut_.push_back({node, "", Concern::LeftOut, text});
     }
 
     static nb::list listed(const std::vector<FileMistake>& mistakes) {
@@ -149,7 +157,7 @@ private:
         constexpr std::size_t longest = 4096;
         nb::dict settings;
         for (const FileOption& option : node.options)
-            if (!isOptionOfEveryNode(option.key))
+            if (!isOptionOfEveryNode(option.key) && !looksLikeAPvSetting(option.key))
                 settings[decoded(option.key)] = decoded(option.isKnown ? option.value.substr(0, longest) : "?");
         return settings;
     }
@@ -190,6 +198,7 @@ private:
 
     LoopFile file_;
     std::set<std::string> doubted_;
+    std::vector<Warning> leftOut_;
     /// It belongs to one of the next two.
     Program* program_ = nullptr;
     std::unique_ptr<Loop> loop_;

@@ -75,6 +75,13 @@ void bindSchema(nb::module_& module) {
         LoopOptions::read(options);
         return options.declared();
     });
+    module.def("record_fields", [] {
+        std::vector<Declared> fields;
+        for (const RecordField& field : recordFields())
+            fields.push_back({field.name, field.spec.accepted(), "", "The records' " + field.name + " field",
+                              field.spec, Declared::Form::PerChannel});
+        return fields;
+    });
     module.def("warning_names", concernNames);
 }
 

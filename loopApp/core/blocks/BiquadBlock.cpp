@@ -19,7 +19,7 @@ class BiquadBlock final : public Cascade {
         const ArrayFile file(node, "file", "sos");
         file.requireColumns(perSection, "b0 b1 b2 a0 a1 a2");
         node.parameter(sos_, "sos", file.spec({1, 0, 0, 1, 0, 0}).length(perSection, perSection * mostSections),
-                       "Rows of b0 b1 b2 a0 a1 a2; one for each section, as in scipy and MATLAB")
+                       "Coefficients b0 b1 b2 a0 a1 a2, a row for each section, as in scipy and MATLAB")
             .bumpless();
         node.parameters.back().rowLength = perSection;
         sampling_ = {node, Sampling::spec(), Sampling::Methods::TustinOnly};
@@ -98,6 +98,7 @@ class HighpassBlock final : public Cascade {
     void declare(Declaration& node) override {
         declareSignals(node, AtRest::Other, "Filtered signal");
         declareButterworth(node, Band::High);
+        node.shareUnit({in_, out_});
     }
 };
 
@@ -106,7 +107,7 @@ class NotchBlock final : public Cascade {
         declareSignals(node, AtRest::Unity, "Filtered signal");
         node.parameter(frequency_, "frequency", Spec::number().unit("Hz").positive().required(), "Centre of the notch");
         node.parameter(q_, "q", Spec::number(1).positive(),
-                       "Centre over width; the width is that at -3 dB, for gain=0");
+                       "Quality factor: centre frequency over the -3 dB width, for gain=0");
         node.parameter(gain_, "gain", Spec::number(0).range(0, 1), "Gain that is left at the centre");
         declareSections(node, 1, [this, rate = node.rate()](const Values& values) {
             return Sections{notch(angleOf(values[frequency_].number, rate), values[q_].number, values[gain_].number)};

@@ -5,12 +5,13 @@ namespace rtloop {
 class CompareBlock final : public LogicBlock {
     void declare(Declaration& node) override {
         node.input(in_, "in", "Signal to compare");
-        node.input(threshold_, "threshold", "Beyond it, the output goes to 1").initial(0).matches(in_);
+        node.input(threshold_, "threshold", "Level beyond which the output is 1").initial(0).matches(in_);
         node.input(hysteresis_, "hysteresis", "How far back from the threshold it returns to 0").matches(in_).constant =
             Spec::number(0).atLeast(0);
         const Value mode = node.option("mode", Spec::choice({"above", "below"}), "The side on which the output is 1");
         sign_ = mode.integer() == 0 ? 1 : -1;
         declareOut(node, in_, "1 while beyond the threshold");
+        node.shareUnit({in_, threshold_, hysteresis_});
     }
 
     void prepare(Setup& setup) override { keepArrays(setup, in_.size(), isBeyond_); }

@@ -13,6 +13,7 @@ class ConstBlock final : public Block, public Foreseeable {
         if (const ArrayFile file(node, "file", "value"); file.given())
             value.constant = Spec::array(file.vector(Spec::array().length(1, mostChannels)).array());
         node.output(out_, "out", "The value").widthOf(value_).flows(OutputSpec::Flow::Elementwise).timeless();
+        node.shareUnit({value_, out_});
     }
 
     void step(const Cycle&) override { std::copy_n(value_.data(), out_.size(), out_.data()); }

@@ -6,10 +6,10 @@ class DecimateBlock final : public Filter {
     enum class Method { Mean, Sample };
 
     void declare(Declaration& node) override {
-        declareSignals(node, AtRest::Unity, "Held between updates").marksItself();
+        declareSignals(node, AtRest::Unity, "Decimated signal, held between updates").marksItself();
         node.parameter(factor_, "factor", Spec::integer().range(1, 1e9).required(), "Ticks between updates");
         node.parameter(method_, "method", Spec::choice({"mean", "sample"}),
-                       "What an update gives; the mean since the last one, or the newest sample");
+                       "Output the mean since the last update, or the newest sample");
         node.output(updated_, "updated", "1 in the cycle of an update").flows(Flow::None);
     }
 

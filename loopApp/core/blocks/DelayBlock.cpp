@@ -7,18 +7,19 @@ namespace rtloop {
 
 class DelayBlock final : public Block, public FixedSlopes, public Linearizable, public Bounded, public LateStarter {
     void declare(Declaration& node) override {
-        const Value width =
-            node.option("width", Spec::integer(1).range(1, mostChannels), "Of `in`, if it comes from a later block");
+        const Value width = node.option("width", Spec::integer(1).range(1, mostChannels),
+                                        "Width of `in`, if it comes from a later block");
         node.input(in_, "in", "Signal to delay; it may come from a later block")
             .mayComeLater(width.integer())
             .width(width.given ? width.integer() : 0);
-        initial_ =
-            node.option("initial", Spec::number(0),
-                        "The output until the first sample arrives. Before an interlock, by default that sample");
+        initial_ = node.option(
+            "initial", Spec::number(0),
+            "The output until the first sample arrives. If an interlock reads it, the default is that first sample");
         node.parameter(cycles_, "cycles", Spec::integer(1).range(1, Room::longest), "Delay, in cycles");
         room_.declare(node, "maxCycles", cycles_.value().integer());
         node.check([this](const Values& values) { room_.requireRoomFor(values[cycles_].integer()); });
         node.output(out_, "out", "Delayed signal").widthOf(in_).flows(Flow::Elementwise).marksItself();
+        node.shareUnit({in_, out_});
         node.wantsAfterCycle = true;
     }
 

@@ -8,10 +8,10 @@ class EchoBlock final : public Block {
 
     void declare(Declaration& node) override {
         node.input(in_, "in", "The input that `out` is wired back to").width(1);
-        node.parameter(low_, "low", Spec::number(0), "One level of the output");
-        node.parameter(high_, "high", Spec::number(1), "The other level");
+        node.parameter(low_, "low", Spec::number(0), "Low level of the test step");
+        node.parameter(high_, "high", Spec::number(1), "High level of the test step");
         node.parameter(threshold_, "threshold", Spec::number(50).unit("%").range(1, 99),
-                       "Share of a step that counts as its echo");
+                       "Fraction of the step at which its return is timed");
         node.parameter(rest_, "rest", Spec::number(0).unit("s").range(0, 60), "Pause after an echo, to let it settle");
         node.parameter(timeout_, "timeout", Spec::number(0.1).unit("s").range(1e-6, 60),
                        "Longest wait for an echo. It is also the pause before the first step");
@@ -19,7 +19,7 @@ class EchoBlock final : public Block {
             if (!(values[low_].number < values[high_].number))
                 throw Error("low must be below high");
         });
-        node.output(out_, "out", "low and high by turns").flows(OutputSpec::Flow::None);
+        node.output(out_, "out", "Alternates between low and high").flows(OutputSpec::Flow::None);
         node.output(lost_, "lost", "Steps that had no echo within timeout").flows(OutputSpec::Flow::None);
         node.delayMeasure(delay_);
     }

@@ -13,7 +13,7 @@ namespace rtloop {
 /// Adds one tone at a time, and demodulates the signals before and after that point. A measurement is a few
 /// segments of whole periods under a Hann window; how well they agree gives the coherence. The engine tells
 /// of the limits that it knows. Any other shows as harmonics.
-class ExciteBlock final : public Block, public FixedSlopes, public Injector, public Exciting {
+class ExciteBlock final : public Block, public FixedSlopes, public Injector {
     using Complex = std::complex<double>;
 
     enum class Step { Idle, Settling, Measuring };
@@ -67,24 +67,26 @@ class ExciteBlock final : public Block, public FixedSlopes, public Injector, pub
 
     void declare(Declaration& node) override {
         rate_ = node.rate();
-        node.input(in_, "in", "Signal at which the loop is opened");
+        node.input(in_, "in", "Signal to add the test tone to");
         const Value limit = node.option("limit", Spec::number().positive().required(), "Largest amplitude allowed");
         lease_ = node.option("lease", Spec::number(2).unit("s").range(0.1, 60),
-                             "The tone ends this long after the last `start` or `renew`")
+                             "Safety time-out: the tone ends this long after the last `start` or `renew`")
                      .number;
         node.parameter(amplitude_, "amplitude", Spec::number(0).range(0, limit.given ? limit.number : INFINITY),
                        "Peak of the tone, up to `limit`");
         node.parameter(channel_, "channel", Spec::integer(0).atLeast(0), "Element of a vector to excite");
         node.parameter(frequency_, "frequency", Spec::number(rate_ / 100).unit("Hz").range(1e-3, 1e6),
-                       "Of the tone. It is rounded so that a segment is whole cycles");
+                       "Tone frequency. It is rounded so that a segment is whole cycles");
         node.parameter(periods_, "periods", Spec::integer(2).range(2, 1e6), "Periods in a segment");
         node.parameter(segments_, "segments", Spec::integer(4).range(2, 1000), "Segments to average");
         node.parameter(settle_, "settle", Spec::number(0.2).unit("s").range(0, 3600), "Wait before the first segment");
         node.button(start_, "start", "Measure at one frequency");
-        node.button(renew_, "renew", "Let the tone go on for another lease");
+        node.button(renew_, "renew", "Restart the tone's safety time-out");
         node.button(stop_, "stop", "End the tone");
         node.output(out_, "out", "in + tone").follows(in_).eases();
-        node.output(tone_, "tone", "What is added").flows(Flow::None);
+        node.output(tone_, "tone", "The test tone alone").flows(Flow::None);
+        node.shareUnit({out_, tone_});
+        node.giveUnit("amplitude", out_);
         result_.resize(size);
         node.output(result_, "result", "The last measurement, for rtloop bode").flows(Flow::None);
         node.wantsAfterCycle = true;

@@ -18,7 +18,9 @@ class GainBlock final : public Block,
         offsets_.declare(node, offset_, "offset", Spec::number(0), "Added after the factor", in_, Role::Path);
         hasRamp_ = RampTime::isGiven(node);
         node.output(out_, "out", "gain * in + offset").widthOf(in_).flows(Flow::Elementwise).isTimeless = !hasRamp_;
-        ramp_.declare(node, "Time that a written gain or offset takes. With it, the block has the signal `ramping`");
+        node.giveUnit("gain", out_, &in_);
+        node.giveUnit("offset", out_);
+        ramp_.declare(node, "Ramp time for a change of gain or offset. With it, the block has the signal `ramping`");
         isPlain_ = gains_.isNumber() && offsets_.isNumber();
     }
 

@@ -34,17 +34,18 @@ class GeneratorBlock final : public Block, public Linearizable {
                        "Height or peak; for `noise` the rms, and for `table` a factor");
         node.parameter(offset_, "offset", Spec::number(0), "Added to the output; also while stopped");
         node.parameter(frequency_, "frequency", Spec::number(1).unit("Hz").positive(),
-                       "Of the sine, or where the chirp starts");
-        node.parameter(endFrequency_, "endFrequency", Spec::number(10).unit("Hz").positive(), "Where the chirp ends");
+                       "Sine frequency, or the chirp's first");
+        node.parameter(endFrequency_, "endFrequency", Spec::number(10).unit("Hz").positive(),
+                       "Final frequency of the chirp");
         node.parameter(sweep_, "sweep", Spec::choice({"linear", "log"}), "How the frequency of the chirp moves");
         node.parameter(delay_, "delay", Spec::number(0).unit("s").atLeast(0), "Wait after the start");
         node.parameter(duration_, "duration", Spec::number(0).unit("s").atLeast(0),
                        "Stop after this long; 0 is never, which a chirp does not accept");
-        node.parameter(seed_, "seed", Spec::integer(1).atLeast(0), "Of the noise; taken at each start");
+        node.parameter(seed_, "seed", Spec::integer(1).atLeast(0), "Random seed, applied at each start");
         const ArrayFile file(node, "file", "table");
         file.requireVector();
         const std::size_t room =
-            node.option("maxLength", Spec::integer(4096).range(1, longestTable), "Room for a table from a PV")
+            node.option("maxLength", Spec::integer(4096).range(1, longestTable), "Longest table that its PV accepts")
                 .integer();
         node.parameter(table_, "table", file.spec({0}).length(1, std::max(room, file.size())),
                        "One value for each tick");
@@ -52,6 +53,8 @@ class GeneratorBlock final : public Block, public Linearizable {
         node.button(start_, "start", "Start from the beginning; while disabled, at Enable");
         node.button(stop_, "stop", "Stop, and give the offset");
         node.output(out_, "out", "Generated signal").flows(OutputSpec::Flow::None);
+        node.giveUnit("amplitude", out_);
+        node.giveUnit("offset", out_);
         node.output(running_, "running", "1 from the start to the end").flows(OutputSpec::Flow::None);
         node.check([this, rate = node.loop.rate](const Values& values) { check(values, rate); });
     }

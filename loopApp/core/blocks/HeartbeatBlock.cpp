@@ -13,7 +13,7 @@ class HeartbeatBlock final : public Block {
             .optional()
             .serves(InputSpec::Role::Condition);
         const Value frequency = node.option("frequency", Spec::number().unit("Hz").positive(),
-                                            "Of the square wave. By default it has an edge in every cycle");
+                                            "Frequency of the square wave. By default it has an edge in every cycle");
         low_ = node.option("low", Spec::number(0), "The lower level").number;
         high_ = node.option("high", Spec::number(1), "The higher level").number;
         node.output(out_, "out", "The square wave").heartbeat();

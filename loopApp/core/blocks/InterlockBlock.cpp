@@ -36,8 +36,11 @@ class InterlockBlock final : public Block, public Tightenable, public Comparing,
                         .matches(in_);
         highSpec_ = &node.input(high_, "high", "Highest good value").serves(Role::Watched).optional().matches(in_);
         requireOrdered(node, *lowSpec_, *highSpec_);
-        armSpec_ =
-            &node.input(arm_, "arm", "It watches only while this is not 0").serves(Role::Watched).optional().width(1);
+        node.shareUnit({in_, low_, high_});
+        armSpec_ = &node.input(arm_, "arm", "The interlock is armed while this is not 0")
+                        .serves(Role::Watched)
+                        .optional()
+                        .width(1);
         statistic_ = node.option("measure", Spec::choice({"each", "mean", "rms"}),
                                  "What must be within the limits: each element of the window, or its mean or rms")
                          .choice<Statistic>();
@@ -46,11 +49,12 @@ class InterlockBlock final : public Block, public Tightenable, public Comparing,
         aborts_ = node.option("action", Spec::choice({"fault", "abort"}),
                               "What a trip does: latch a fault, or [abort a sequence's pulse](sequence.md#interlocks)")
                       .flag();
-        sequence_ = node.option("sequence", Spec::text().length(1, 60), "The one to abort; by default all").text;
+        sequence_ =
+            node.option("sequence", Spec::text().length(1, 60), "Name of the sequence to abort; by default all").text;
         node.parameter(first_, "first", Spec::integer(0).atLeast(0), "First element of the window");
         node.parameter(count_, "count", Spec::integer(0).atLeast(0), "Elements in the window; 0 is all the rest");
         node.parameter(persistence_, "persistence", Spec::integer(1).atLeast(1),
-                       "Cycles outside in a row that trip it; NaN trips it at once");
+                       "Consecutive bad cycles needed to trip; NaN trips at once");
         node.output(outside_, "outside", "1 while a limit is exceeded").logic().alarmsWhenSet(Severity::Minor);
         node.output(tripped_, "tripped", "1 from a trip until ClearFault, or while it asks for an abort")
             .logic()
@@ -174,10 +178,12 @@ class InterlockBlock final : public Block, public Tightenable, public Comparing,
 
     FixedText subjectOf(const Violation& violation) const noexcept {
         FixedText text;
-        if (statistic_ == Statistic::Each && in_.size() > 1)
-            text.assign("element ", violation.element, " of ", watched_);
-        else
+        if (statistic_ != Statistic::Each)
             text.assign(watched_);
+        else if (in_.size() > 1)
+            text.assign("element ", violation.element, " of ", watched_, in_.bracketedName(violation.element).view());
+        else
+            text.assign(watched_, in_.bracketedName(0).view());
         return text;
     }
 

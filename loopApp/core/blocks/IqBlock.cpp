@@ -24,9 +24,12 @@ class IqBlock final : public Block, public Detector, public Linearizable {
         node.input(in_, "in", "A stream in each element, or with `samples` one waveform").serves(Role::Condition);
         node.input(reference_, "reference", "Phase to subtract, in degrees").initial(0).serves(Role::Condition);
         const Spec count = Spec::integer().range(1, 1 << 18);
-        samples_ = node.option("samples", Spec(count).range(3, 1 << 18), "For a waveform: n, of n samples in m periods")
+        samples_ = node.option("samples", Spec(count).range(3, 1 << 18),
+                               "For a waveform: the number of samples that span `periods` periods of the tone")
                        .integer();
-        periods_ = node.option("periods", Spec::integer(1).range(1, 1 << 18), "For a waveform: m").integer();
+        periods_ = node.option("periods", Spec::integer(1).range(1, 1 << 18),
+                               "For a waveform: the number of periods that `samples` samples span")
+                       .integer();
         window_ = node.option("window", count, "For a waveform: samples for each result; by default all").integer();
         for (const char* option : isWaveform() ? std::array{"frequency", "bandwidth"} : std::array{"periods", "window"})
             if (node.options.find(option))
@@ -37,15 +40,16 @@ class IqBlock final : public Block, public Detector, public Linearizable {
         node.output(i_, "i", "amplitude * cos(phase)");
         node.output(q_, "q", "amplitude * sin(phase)");
         node.output(amplitude_, "amplitude", "Peak value of the tone");
-        node.output(phase_, "phase", "Of the tone as a cosine, from -180 to 180").unit("deg");
+        node.output(phase_, "phase", "Phase of the tone as a cosine, from -180 to 180").unit("deg");
+        node.shareUnit({in_, i_, q_, amplitude_});
         for (OutputSpec& output : node.outputs)
             output.flows(isWaveform() ? Flow::Mixed : Flow::Elementwise).marksItself();
     }
 
     void declareStream(Declaration& node) {
-        node.parameter(frequency_, "frequency", Spec::number().unit("Hz").positive(), "For a stream: of the tone");
+        node.parameter(frequency_, "frequency", Spec::number().unit("Hz").positive(), "Tone frequency, for a stream");
         node.parameter(bandwidth_, "bandwidth", Spec::number(0).unit("Hz").atLeast(0),
-                       "For a stream: corner of the results' response; 0 is a fifth of the widest");
+                       "Demodulator bandwidth, for a stream; 0 means a fifth of the largest allowed");
         rate_ = frequency_.value().given ? node.rate() : 0;
         node.check([this](const Values& values) {
             const double frequency = values[frequency_].number, bandwidth = values[bandwidth_].number;

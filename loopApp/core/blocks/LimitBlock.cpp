@@ -22,7 +22,9 @@ class LimitBlock final : public Block,
         node.parameter(slew_, "slew", Spec::number(0).atLeast(0),
                        "Fastest change, in units per second; 0 is any. It also holds when min or max moves");
         node.output(out_, "out", "Limited signal").follows(in_).eases();
-        node.output(limited_, "limited", "Elements that differ from the input").flows(Flow::None);
+        node.output(limited_, "limited", "Number of elements being limited").flows(Flow::None);
+        node.shareUnit({in_, min_, max_});
+        node.giveUnit("slew", out_, nullptr, -1);
         node.wantsAfterCycle = true;
     }
 

@@ -27,7 +27,7 @@ class LookupBlock final : public Block, public Linearizable, public Bounded, pub
             return file.given() ? spec : spec.required();
         };
         node.parameter(x_, "x", points(0), "Inputs, rising or falling strictly; unless `file` gives them").bumpless();
-        node.parameter(y_, "y", points(1), "The output at each").bumpless();
+        node.parameter(y_, "y", points(1), "Output value at each x").bumpless();
         node.parameter(
             outside_, "outside", Spec::choice({"clamp", "extrapolate", "invalid"}),
             "What to give beyond the ends; with `clamp` the result counts as at a rail, and `invalid` is NaN");

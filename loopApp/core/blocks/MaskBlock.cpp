@@ -30,22 +30,22 @@ class MaskBlock final : public Block, public ChannelChoice, public Linearizable,
     };
 
     void declare(Declaration& node) override {
-        lasting_ = &node.lasting;
         source_ = &node.input(in_, "in", "The sensors' readings");
         node.input(reference_, "reference", "Subtracted from each, as a reference orbit").initial(0).matches(in_);
         declareChoice(node, use_, in_, "use", "0 masks a sensor");
         maxBad_ = node.option("maxBad", Spec::integer(0).atLeast(0),
-                              "Bad sensors that it masks by itself. One more trips the loop")
+                              "How many bad sensors are masked automatically. One more trips the loop")
                       .integer();
         frozenAfter_ = node.option("frozenAfter", Spec::number().unit("s").range(1e-3, 86400),
                                    "A reading that has not changed for this long is bad. By default none is")
                            .number;
-        node.parameter(fade_, "fade", Spec::number(1).unit("s").range(0, 3600), "Time in which a sensor goes or comes");
+        node.parameter(fade_, "fade", Spec::number(1).unit("s").range(0, 3600), "Time to fade a sensor out or in");
         node.output(out_, "out", "in - reference, or 0 where masked").follows(in_).marksItself();
         node.output(used_, "used", "1 for each sensor that is in use").widthOf(in_).flows(Flow::None);
-        node.output(bad_, "bad", "Sensors that are wanted, and are bad")
+        node.output(bad_, "bad", "Number of selected sensors that are bad")
             .flows(Flow::None)
             .alarmsWhenSet(Severity::Minor);
+        node.shareUnit({in_, reference_});
         node.wantsAfterCycle = true;
     }
 
@@ -57,11 +57,11 @@ class MaskBlock final : public Block, public ChannelChoice, public Linearizable,
         weights_.assign(width, 1);
         wanted_.assign(width, NAN);
         keepArrays(setup, width, weights_, wanted_, last_, means_, isDue_, channels_);
-        // ClearFault must not make a frozen sensor good. Setup::keepThroughFaults() takes no vector.
+        // ClearFault must not make a frozen sensor good.
         for (std::vector<double>* each : {&previous_, &sameFor_}) {
             each->resize(std::isnan(frozenAfter_) ? 0 : width);
             if (!each->empty())
-                lasting_->push_back({each->data(), width * sizeof(double)});
+                setup.keepThroughFaults(*each);
         }
         setup.keep(state_);
         references_.prepare(reference_, width);
@@ -216,8 +216,8 @@ class MaskBlock final : public Block, public ChannelChoice, public Linearizable,
             flaw.assign("has not changed for ", frozenAfter_, " s");
         else
             flaw.assign("is stale");
-        trip(many.view(), "element ", bad.named, " of ", source_->source.empty() ? "in" : source_->source.c_str(), " ",
-             flaw.view());
+        trip(many.view(), "element ", bad.named, " of ", source_->source.empty() ? "in" : source_->source.c_str(),
+             in_.bracketedName(bad.named).view(), " ", flaw.view());
     }
 
     void relate(const Output&, std::size_t i, Relation& relation) const noexcept override {
@@ -262,7 +262,6 @@ class MaskBlock final : public Block, public ChannelChoice, public Linearizable,
     std::vector<double> previous_, sameFor_;
     std::vector<Channel> channels_;
     const InputSpec* source_ = nullptr;
-    std::vector<Declaration::StateRegion>* lasting_ = nullptr;
 };
 
 RTLOOP_NODE_TYPE(MaskBlock, "mask",

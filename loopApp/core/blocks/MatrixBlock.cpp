@@ -20,12 +20,12 @@ class MatrixBlock final : public Block, public FixedSlopes, public Pooling, publ
                             "Needed only if the matrix is to come from its PV; it then starts as zeros")
                     .integer();
         inFloat_ = node.option("precision", Spec::choice({"double", "float"}),
-                               "Of the matrix and the sums; `float` halves the memory that a cycle reads")
+                               "Precision of the matrix and the sums; `float` halves the memory that a cycle reads")
                        .flag();
         file_ = std::make_unique<ArrayFile>(node, "file", "matrix");
         const double largest = inFloat_ ? FLT_MAX : INFINITY;
         node.parameter(matrix_, "matrix", file_->spec().range(-largest, largest).length(0, mostNumbers),
-                       "Row by row; the shape is fixed at set-up. A 0 masks its input")
+                       "Matrix elements, row by row; the shape is fixed at set-up. A 0 masks its input")
             .bumpless();
         node.output(out_, "out", "matrix times in").flows(Flow::Mixed).timeless().isVector = true;
         inFloat_ ? derive(node, floats_) : derive(node, doubles_);

@@ -38,24 +38,26 @@ class MultitoneBlock final : public Block, public FixedSlopes, public Exciting {
         node.input(in_, "in", "Command for each actuator");
         node.input(monitors_, "monitors", "Readings whose response is measured").serves(Role::Condition);
         const std::size_t before = node.inputs.size();
-        node.inputList(actuators_, "actuators", "What the devices were given for `out`, such as daq.ao");
+        node.inputList(actuators_, "actuators", "The device outputs that `out` drives, such as daq.ao");
         for (std::size_t index = before; index < node.inputs.size(); ++index)
             node.inputs[index].serves(Role::Condition);
         const Value limit = node.option("limit", Spec::number().positive().required(), "Largest amplitude allowed");
         lease_ = node.option("lease", Spec::number(2).unit("s").range(0.1, 60),
-                             "The tones end this long after the last `start` or `renew`")
+                             "Safety time-out: the tones end this long after the last `start` or `renew`")
                      .number;
         node.parameter(amplitude_, "amplitude", Spec::array().range(0, limit.given ? limit.number : INFINITY),
                        "Peak of each tone, up to `limit`");
-        node.parameter(frequency_, "frequency", Spec::array().unit("Hz").range(0, 1e6), "Of each tone");
-        node.parameter(phase_, "phase", Spec::array().unit("deg").range(-360, 360), "Of each sine, at the start");
+        node.parameter(frequency_, "frequency", Spec::array().unit("Hz").range(0, 1e6), "Frequency of each tone");
+        node.parameter(phase_, "phase", Spec::array().unit("deg").range(-360, 360), "Starting phase of each sine");
         node.parameter(settle_, "settle", Spec::number(0.2).unit("s").range(shortestFade, 3600),
-                       "Wait before the record");
-        node.parameter(duration_, "duration", Spec::number(1).unit("s").range(1e-4, 36000), "Of the record");
+                       "Settling time before measuring");
+        node.parameter(duration_, "duration", Spec::number(1).unit("s").range(1e-4, 36000),
+                       "Length of the measurement");
         node.button(start_, "start", "Play one burst, unless one is playing");
-        node.button(renew_, "renew", "Let the tones go on for another lease");
+        node.button(renew_, "renew", "Restart the tones' safety time-out");
         node.button(stop_, "stop", "End the burst");
         node.output(out_, "out", "in + tones").follows(in_);
+        node.giveUnit("amplitude", out_);
         result_.resize(resultSize);
         node.output(result_, "result", "How the last burst ended").flows(Flow::None);
         node.wantsAfterCycle = true;

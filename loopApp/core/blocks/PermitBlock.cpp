@@ -18,10 +18,13 @@ class PermitBlock final : public Block, public Tightenable, public Comparing {
         upstreamSpec_ = &node.input(upstream_, "upstream", "Charge at the first current monitor").width(1);
         node.input(downstream_, "downstream", "Charge at the second current monitor").width(1);
         node.input(shot_, "shot", "The shot that these belong to").width(1);
-        node.parameter(threshold_, "threshold", Spec::number().positive().required(), "Largest magnitude of a sample");
-        node.parameter(maxLoss_, "maxLoss", Spec::number().positive().required(), "Largest difference of the charges");
+        node.parameter(threshold_, "threshold", Spec::number().positive().required(),
+                       "Trip level for a sample's magnitude");
+        node.parameter(maxLoss_, "maxLoss", Spec::number().positive().required(), "Trip level for the charge loss");
         node.parameter(maxSkipped_, "maxSkipped", Spec::integer(0).atLeast(0), "Shots in a row that may go unchecked");
-        frequency_ = node.option("frequency", Spec::number(50).unit("Hz").positive(), "Of the keep-alive").number;
+        frequency_ =
+            node.option("frequency", Spec::number(50).unit("Hz").positive(), "Frequency of the keep-alive signal")
+                .number;
         node.button(clearTrip_, "clearTrip", "Clear the latch, if the cause has gone");
         node.output(out_, "out", "1 permits the beam; 0 is latched").logic();
         node.output(cause_, "cause", "Why it dropped. 1 waveform, 2 charge loss, 3 invalid input, 4 skipped shots")

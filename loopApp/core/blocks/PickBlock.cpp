@@ -10,6 +10,7 @@ class PickBlock final : public Block, public FixedSlopes, public Foreseeable {
                        "Elements, counted from 0; their number is fixed at set-up")
             .bumpless();
         node.output(out_, "out", "Those elements, in that order").flows(Flow::Mixed).timeless();
+        node.shareUnit({in_, out_});
         node.derive(places_, [this](const Values& values) {
             const std::vector<double>& indices = values[indices_].array();
             return std::vector<std::uint32_t>(indices.begin(), indices.end());

@@ -38,7 +38,7 @@ void PidBlock::declare(Declaration& node) {
     state_.startsHolding = holdsAtStart_;
     node.parameter(fade_, "fade", Spec::number(0.1).unit("s").atLeast(0),
                    "Fade-out time of the bump at a change of mode or gain, when ki is 0");
-    node.button(goToManual_, "goToManual", "In manual mode, fade to manual");
+    node.button(goToManual_, "goToManual", "In manual mode, fade to the manual value");
     node.parameter(leak_, "leak", Spec::number(0).unit("1/s").atLeast(0), "Rate at which the integral decays to 0");
     node.check([this, rate = node.loop.rate](const Values& values) {
         if (rate > 0 && values[leak_].number > rate / 4)
@@ -48,8 +48,13 @@ void PidBlock::declare(Declaration& node) {
     node.output(error_, "error", "setpoint - in").widthOf(in_).flows(Flow::Elementwise).marksItself();
     node.output(integral_, "integral", "The integral term").widthOf(in_).flows(Flow::None);
     node.output(saturated_, "saturated", "Elements at a limit").flows(Flow::None).alarmsWhenSet(Severity::Minor);
+    node.shareUnit({in_, setpoint_, error_});
+    node.shareUnit({out_, integral_, feedForward_, manual_, min_, max_, track_});
+    node.giveUnit("kp", out_, &in_);
+    node.giveUnit("ki", out_, &in_, -1);
+    node.giveUnit("kd", out_, &in_, 1);
     hasRamp_ = RampTime::isGiven(node);
-    ramp_.declare(node, "Time that a written gain or setpoint takes. With it, the block has the signal `ramping`");
+    ramp_.declare(node, "Ramp time for a change of gain or setpoint. With it, the block has the signal `ramping`");
     node.wantsAfterCycle = true;
 }
 

@@ -16,7 +16,7 @@ public:
         constexpr std::size_t usual = 256;
         const Value room =
             node.option(name, Spec::integer(static_cast<double>(std::max(usual, initial))).range(1, longest),
-                        "Room for live changes; never less than the script's own value needs");
+                        "Largest length that can be set at run time; at least the initial one");
         option_ = name;
         depth_ = std::max<std::size_t>(room.integer(), initial);
     }

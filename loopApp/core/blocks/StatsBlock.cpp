@@ -25,6 +25,7 @@ class StatsBlock final : public Block, public Linearizable, public ForDisplay {
         add(mean_, "mean", "Mean of the elements");
         add(min_, "min", "Lowest element");
         add(max_, "max", "Highest element");
+        node.shareUnit({in_, rms_, mean_, min_, max_});
     }
 
     void prepare(Setup&) override {

@@ -10,6 +10,12 @@ class SumBlock final : public Block, public FixedSlopes, public Foreseeable {
                        "A factor for each term; by default 1. [1, -1] subtracts, and 0 masks a term")
             .bumpless();
         node.output(out_, "out", "Weighted sum").flows(Flow::Elementwise).timeless();
+        // Any other weight may convert.
+        std::vector<Declaration::Terminal> alike{out_};
+        for (std::size_t term = 0; term < std::min(terms_.size(), weights_.array().size()); ++term)
+            if (std::fabs(weights_.array()[term]) == 1)
+                alike.emplace_back(terms_[term]);
+        node.shareUnit(alike);
     }
 
     void prepare(Setup& setup) override {

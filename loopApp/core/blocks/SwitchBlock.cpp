@@ -14,6 +14,8 @@ class SwitchBlock final : public Block, public Linearizable, public PassesNans, 
             .width(1)
             .constant = Spec::integer(0).range(0, std::max<double>(choices_.size(), 1) - 1);
         node.output(out_, "out", "Selected signal").flows(Flow::Elementwise).timeless();
+        node.shareUnit({choices_.begin(), choices_.end()});
+        node.sharedUnits.back().emplace_back(out_);
     }
 
     void prepare(Setup& setup) override {

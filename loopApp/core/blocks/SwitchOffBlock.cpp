@@ -1,9 +1,10 @@
 #include "ChannelChoice.h"
 #include "Holder.h"
+#include "Purposes.h"
 
 namespace rtloop {
 
-class SwitchOffBlock final : public Holder, public ChannelChoice {
+class SwitchOffBlock final : public Holder, public ChannelChoice, public SwitchingOff {
     void declare(Declaration& node) override {
         node.input(in_, "in", "Commands for the actuators");
         declareChoice(node, trigger_, in_, "use", "0 switches an actuator off: it stays where it is");

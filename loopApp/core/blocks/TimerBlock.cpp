@@ -20,7 +20,7 @@ class TimerBlock final : public LogicBlock {
         mode_ = node.option("mode", Spec::choice({"onDelay", "offDelay", "pulse"}), "As TON, TOF and TP of IEC 61131-3")
                     .choice<Mode>();
         node.parameter(duration_, "duration", Spec::number().unit("s").atLeast(0).required(),
-                       "Of the delay or the pulse");
+                       "Length of the delay or the pulse");
         declareOut(node, in_, "The delayed level, or the pulse");
         node.output(elapsed_, "elapsed", "Time so far, up to the duration")
             .widthOf(in_)

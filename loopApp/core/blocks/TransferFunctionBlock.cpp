@@ -6,14 +6,14 @@ namespace rtloop {
 
 class TransferFunctionBlock final : public StateSpaceLaw {
     void declare(Declaration& node) override {
-        declareInput(node, "Such as the error; each element is a channel of its own");
+        declareInput(node, "Input, such as the error; each element is a channel of its own");
         const Spec coefficients = Spec::array().length(1, Realisation::highestOrder + 1).required();
-        node.parameter(numerator_, "numerator", coefficients, "In falling powers of s or z").bumpless();
+        node.parameter(numerator_, "numerator", coefficients, "Numerator, in descending powers of s or z").bumpless();
         node.parameter(denominator_, "denominator", coefficients,
-                       "The same; zeros in front leave room for a higher order later")
+                       "Denominator, in descending powers; leading zeros leave room for a higher order later")
             .bumpless();
         node.parameter(derivativeFrequency_, "derivativeFrequency", Spec::number(0).unit("Hz").atLeast(0),
-                       "Corner of a filter on the derivative, for one zero more than there are poles in s")
+                       "Corner of the derivative filter, for a function of s with one more zero than poles")
             .bumpless();
         sampling_ = {node, Sampling::spec().required()};
         declareRest(node, "The input, through the transfer function");

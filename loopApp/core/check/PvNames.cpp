@@ -1,7 +1,5 @@
 #include "PvNames.h"
 
-#include <rtloop/engine/Channels.h>
-
 #include "Directions.h"
 #include "ElementParameters.h"
 #include "Interval.h"
@@ -49,7 +47,7 @@ void addParameterPvs(PvTable& table, const NodeEntry& entry, const ParameterSpec
     }
 }
 
-void addNodePvs(PvTable& table, const Program& program, std::size_t place) {
+void addNodePvs(PvTable& table, const Program& program, std::size_t place, std::vector<SignalPv>& signals) {
     NodeEntry& entry = *program.nodes()[place];
     const Declaration& node = entry.declaration;
     for (const Declaration::MeasureSpec& measure : node.measures)
@@ -61,7 +59,7 @@ void addNodePvs(PvTable& table, const Program& program, std::size_t place) {
         addParameterPvs(table, entry, parameter, program.directions().isSet(place, parameter.parameter->index()));
     for (const OutputSpec& output : node.outputs)
         forEachSignalPv(table, entry, output,
-                        [&](const std::string& name, Pv::Type type, Slice) { table.add(name, type); });
+                        [&](const SignalPv& signal) { table.add(signals.emplace_back(signal).name, signal.type); });
     if (entry.block() || node.preparesOffline || dynamic_cast<LoopPart*>(entry.node.get()))
         entry.node->addPvs(table);
     if (dynamic_cast<const Sequencing*>(entry.node.get()))
@@ -74,6 +72,19 @@ std::vector<std::string> namesIn(PvTable& table) {
     for (const Pv& pv : table.entries())
         names.push_back(pv.name());
     return names;
+}
+
+void refuseTakenAliases(const std::vector<SignalPv>& signals, const std::vector<std::string>& names,
+                        const std::string& prefix, Mistakes& mistakes) {
+    const std::set<std::string> records(names.begin(), names.end());
+    for (const SignalPv& signal : signals) {
+        const std::string alias = signal.hasAlias ? signal.settings().names[signal.elements.first] : "";
+        if (signal.hasAlias && alias != prefix + signal.name && alias.rfind(prefix, 0) == 0 &&
+            records.count(alias.substr(prefix.size())) != 0)
+            mistakes.attempt(signal.entry->name(), [&] {
+                throw Error(signal.output->name + ".names: the loop has a record " + alias + " already");
+            });
+    }
 }
 
 bool hasSavedNumbers(const NodeEntries& nodes) {
@@ -109,30 +120,8 @@ std::size_t fewestPvs(const NodeEntries& nodes) {
     return count;
 }
 
-void forEachSignalPv(PvTable& table, const NodeEntry& entry, const OutputSpec& output, const AddSignalPv& add) {
-    const std::size_t width = output.output->size();
-    if (width == 0)
-        return;
-    const auto& groups = entry.declaration.actuators;
-    const bool isWritten =
-        std::any_of(groups.begin(), groups.end(), [&](const Actuators* each) { return each->name() == output.name; });
-    const auto offer = [&](const std::string& suffix, Pv::Type type, Slice elements, bool isWanted) {
-        const std::string name = entry.name() + ":" + output.name + suffix;
-        // An output that is given a number has its parameter's PVs under this name.
-        const Pv* const other = table.find(name);
-        const bool isTaken = other && other->writable();
-        if (isTaken && isWritten)
-            add(name + "_OUT", elements.count > 1 ? Pv::Type::Array : Pv::Type::Float64, elements);
-        else if (!isTaken && isWanted)
-            add(name, type, elements);
-    };
-    const bool isVector = output.isVector || width > 1, wantsElements = entry.publish == Publish::All;
-    offer("", isVector ? Pv::Type::Array : Pv::Type::Float64, {0, width}, true);
-    for (std::size_t element = 0; (isWritten || (isVector && wantsElements)) && element < width; ++element)
-        offer(std::to_string(element), Pv::Type::Float64, {element, 1}, isVector && wantsElements);
-}
-
-std::vector<std::string> listPvs(Loop& loop, const std::string& prefix, Mistakes& mistakes) {
+ListedPvs listPvs(Loop& loop, const std::string& prefix, Mistakes& mistakes) {
+    std::vector<SignalPv> signals;
     PvTable table;
     std::size_t checked = 0;
     const auto requireNewNames = [&] {
@@ -149,13 +138,24 @@ std::vector<std::string> listPvs(Loop& loop, const std::string& prefix, Mistakes
     for (std::size_t node = 0; node < loop.nodes().size(); ++node) {
         mistakes.attempt(loop.nodes()[node]->name(), [&] {
             checked = table.entries().size();
-            addNodePvs(table, loop.program(), node);
+            addNodePvs(table, loop.program(), node, signals);
             if (prefixFits)
                 requireNewNames();
         });
     }
+    for (const auto& entry : loop.nodes())
+        for (const OutputSpec& output : entry->declaration.outputs)
+            if (entry->publish != Publish::None && !namesOf(loop.program(), *entry, output).empty())
+                table.add(entry->name() + ":" + output.name + ":Names", Pv::Type::Text);
     mistakes.attempt("", [&] { refuseTooManyRecords(prefix.empty() ? 0 : table.entries().size()); });
-    return namesIn(table);
+    ListedPvs listed{{}, addExtremePvs(table, signals, [](std::size_t, const auto&) {})};
+    for (const Pv& pv : table.entries())
+        (fitsARecord(prefix + pv.name()) ? listed.names : listed.leftOut.tooLong).push_back(pv.name());
+    if (mistakes.empty() && !prefix.empty())
+        refuseTakenAliases(signals, listed.names, prefix, mistakes);
+    else
+        listed.leftOut = {};
+    return listed;
 }
 
 } // namespace rtloop

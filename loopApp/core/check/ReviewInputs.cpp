@@ -7,8 +7,7 @@ namespace {
 using Role = InputSpec::Role;
 
 const std::string& unitAt(const Review& review, const Input& in, std::size_t index) {
-    const OutputSpec& source = *review.sourceOf(in.offset(index)).output;
-    return source.unitOf(in.offset(index) - source.output->offset());
+    return review.program.labels().unitOfSourceAt(in.offset(index));
 }
 
 /// A setpoint or a limit is compared with the input that it matches.

@@ -138,6 +138,11 @@ public:
         return numberAt(offset) == none ? nullptr : &all[circuitAt_[offset]];
     }
     std::uint32_t placeAt(std::size_t offset) const noexcept { return placeAt_[offset]; }
+    /// Null for an element in no circuit.
+    const Element::State* stateAt(std::size_t offset) const noexcept {
+        const Circuit* const circuit = circuitAt(offset);
+        return circuit ? circuit->elements.first[placeAt(offset)].state : nullptr;
+    }
     Circuit::State& stateOf(std::size_t number) noexcept { return circuitStates_[number]; }
 
     /// What a checkpoint must hold.

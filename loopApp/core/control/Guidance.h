@@ -34,14 +34,14 @@ public:
     void noteRunning() noexcept;
 
     /// Whether this controller was last told of a limit behind it.
-    bool isRestrained(std::size_t offset) noexcept {
-        const Circuit* const circuit = circuits_.circuitAt(offset);
-        return circuit && circuit->elements.first[circuits_.placeAt(offset)].state->side != 0;
+    bool isRestrained(std::size_t offset) const noexcept {
+        const auto* const state = circuits_.stateAt(offset);
+        return state && state->side != 0;
     }
     /// It lies behind a controller, and nothing that it gives reaches an output.
     bool isIdle(std::size_t offset) const noexcept {
-        const Circuit* const circuit = circuits_.circuitAt(offset);
-        return circuit && !circuit->elements.first[circuits_.placeAt(offset)].state->isLive;
+        const auto* const state = circuits_.stateAt(offset);
+        return state && !state->isLive;
     }
 
     /// Returns whether it has worked on a transfer, and so may have given outputs a fade.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Guidance.h"
+#include "Purposes.h"
 
 namespace rtloop {
 
@@ -86,8 +87,8 @@ private:
     bool hasWay_ = false;
 };
 
-/// A block that adds a tone to the loop. Only a loop with one gets a LimitWatch.
-class Injector {
+/// Its tone goes round the closed loop, where any limit spoils it. Only a loop with one gets a LimitWatch.
+class Injector : public Exciting {
 public:
     std::unique_ptr<LimitWatch> watch;
 

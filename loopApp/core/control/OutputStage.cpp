@@ -58,8 +58,10 @@ void OutputStage::refuseNonFinite() noexcept {
                     continue;
                 const FixedText origin = store_->originOfNan(source - store_->values, true);
                 const bool isBracketed = endsInADigit(group->name());
-                return entry->node->trip(group->name(), isBracketed ? "[" : "", channel, isBracketed ? "]" : "",
-                                         " was given ", *source, ", which is not finite", origin.view());
+                return entry->node->trip(
+                    group->name(), isBracketed ? "[" : "", channel, isBracketed ? "]" : "",
+                    store_->bracketedName(group->channels()[channel].written - store_->values).view(), " was given ",
+                    *source, ", which is not finite", origin.view());
             }
         }
     }

@@ -74,7 +74,7 @@ SimCoupling::SimCoupling(Declaration& node, Form form, const Value& givenInputs,
     : inputs(givenInputs.integer()), outputs(givenOutputs.integer()) {
     const bool hasStates = form != Form::Response;
     const PlantMatrix response(node, "response", false,
-                               "Gain at rest from each output to each input, in V per V: "
+                               "DC gain from each output to each input, in V per V: "
                                "a row for each input");
     const PlantMatrix a(node, "a", hasStates, "Of a `continuous` or `discrete` plant: states by states, row by row");
     const PlantMatrix b(node, "b", hasStates, "States by the device's outputs");

@@ -20,8 +20,8 @@ protected:
     void declare(Declaration& node) override {
         const Value givenInputs = node.option("inputs", Spec::integer(4).range(0, mostChannels),
                                               "Input channels; by default as many as the plant's matrices need");
-        const Value givenOutputs =
-            node.option("outputs", Spec::integer(2).range(0, mostChannels), "Output channels; likewise");
+        const Value givenOutputs = node.option("outputs", Spec::integer(2).range(0, mostChannels),
+                                               "Output channels; by default as many as the plant's matrices need");
         const auto kind =
             node.option("plant", Spec::choice({"loopback", "lowpass", "resonant", "continuous", "discrete"}),
                         "What follows each output. The last two are one state-space system for all")
@@ -43,7 +43,7 @@ protected:
         const double range =
             node.option("range", Spec::number(10).unit("V").positive(), "The converters span -range to +range").number;
         const bool quantise = node.option("quantise", Spec::flag(), "Round and clip as 16-bit converters do").flag();
-        noise_ = Noise(node.option("seed", Spec::integer(1).atLeast(0), "Of the noise").integer());
+        noise_ = Noise(node.option("seed", Spec::integer(1).atLeast(0), "Random seed of the noise").integer());
         node.parameter(noiseLevel_, "noise", Spec::number(0).unit("V").atLeast(0),
                        "Gaussian noise on every input, rms");
         declareDisturbance(node, inputs);

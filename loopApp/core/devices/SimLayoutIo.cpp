@@ -10,7 +10,8 @@ namespace rtloop {
 class SimLayoutIo final : public SimIo {
     void declareChannels(Declaration& node, double /*range*/, bool /*quantise*/) override {
         constexpr std::size_t mostBytes = 16 << 20;
-        const Value senders = node.option("senders", Spec::integer(1).range(1, mostChannels), "As in udp's `from`");
+        const Value senders = node.option("senders", Spec::integer(1).range(1, mostChannels),
+                                          "Number of senders, as listed in udp's `from`");
         const Value zeros = node.option("zeros", Spec::text(), "The device's other signals, which stay at 0");
         for (const std::string& name : zeros.text.empty() ? std::vector<std::string>() : split(zeros.text, ',')) {
             requireIdentifier(std::string(trimmed(name)), "signal");

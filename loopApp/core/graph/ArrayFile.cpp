@@ -50,8 +50,8 @@ ArrayFile::ArrayFile(Declaration& node, const std::string& option, const std::st
         {option, "a path", "", "A [table file](table-files.md) that gives `" + joined(names, "` and `") + "`"});
     if (prefix.empty()) {
         options.declare({"columns", "names, or numbers from 1", "all", "Which columns of the file to read, in order"});
-        options.declare(
-            {"firstRow", firstRowChoice().accepted(), "auto", "What the file's first row holds", firstRowChoice()});
+        options.declare({"firstRow", firstRowChoice().accepted(), "auto", "Whether the first row is a heading or data",
+                         firstRowChoice()});
     }
     // Under the parameter's own name too, so that the shape is checked either way.
     const std::string general = parameters + ".file";

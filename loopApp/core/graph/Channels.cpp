@@ -5,6 +5,7 @@
 #include <rtloop/options/Numbers.h>
 
 #include "ElementName.h"
+#include "RecordNames.h"
 
 namespace rtloop {
 namespace {
@@ -26,10 +27,10 @@ Scaling readScaling(Declaration& node, const std::string& name, std::size_t coun
     const std::string raw = rawUnit.empty() ? "raw" : rawUnit;
     Scaling scaling;
     scaling.scales = node.perChannel(name, count, "scale", Spec::number(1), "Value = " + raw + " × scale + offset");
-    scaling.offsets = node.perChannel(name, count, "offset", Spec::number(0), "See scale");
-    for (const Value& unit : node.perChannel(name, count, "unit", Spec::text(rawUnit).length(0, 15), "For the PVs")) {
-        if (unit.text.find_first_of("\"'\\$") != std::string::npos)
-            throw Error(name + ".unit=" + unit.text + ": a unit cannot hold quotes, backslashes or dollar signs");
+    scaling.offsets = node.perChannel(name, count, "offset", Spec::number(0), "Added after the scale");
+    for (const Value& unit : node.perChannel(name, count, "unit", Spec::text(rawUnit).length(0, longestUnit),
+                                             "Engineering unit, shown in the PVs")) {
+        requireUnit(name, unit.text);
         scaling.units.push_back(unit.text);
     }
     for (std::size_t channel = 0; channel < count; ++channel)
@@ -100,7 +101,8 @@ void Actuators::declare(Declaration& node, const std::string& name, std::size_t 
     const auto safes = read("safe", Spec::number(0).unit(unit).orWord("hold"), "Value while the loop is not running");
     const Spec speed = Spec::number(0).unit(unit.empty() ? "" : unit + "/s").atLeast(0);
     const auto ramps = read(
-        "ramp", speed, "Units per second to the safe value and, if it is analog, from it after Enable; 0 is a step");
+        "ramp", speed,
+        "Ramp rate to the safe value, in units per second, and for an analog output back after Enable; 0 is a step");
     const auto slews =
         read("slew", speed, "Fastest change of an analog output in a running loop, in units per second; 0 is no limit");
     const auto fades =

@@ -20,13 +20,14 @@ enum class Concern {
     DeadEnd,
     CutShort,
     NoLanding,
-    Misspelt
+    Misspelt,
+    LeftOut
 };
 
 /// As warnings show them and `nowarn` takes them, in the same order.
 inline std::vector<std::string> concernNames() {
-    return {"cannotTrip", "alwaysTrips", "noLimits",    "alwaysLimited", "unread",   "noFeedback", "units",
-            "restarts",   "trial",       "unreachable", "deadEnd",       "cutShort", "noLanding",  "misspelt"};
+    return {"cannotTrip", "alwaysTrips", "noLimits", "alwaysLimited", "unread",    "noFeedback", "units",  "restarts",
+            "trial",      "unreachable", "deadEnd",  "cutShort",      "noLanding", "misspelt",   "leftOut"};
 }
 
 } // namespace rtloop

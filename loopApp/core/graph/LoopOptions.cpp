@@ -11,10 +11,11 @@ LoopOptions LoopOptions::read(Options& options) {
                                     "Ticks per second. With a trigger it is the nominal rate, and optional");
     loop.rate = rate.given ? rate.number : 0;
     loop.trigger =
-        options.read("trigger", Spec::text().length(1, 60), "The Io that clocks the loop, in place of a timer").text;
+        options.read("trigger", Spec::text().length(1, 60), "The device that clocks the loop, in place of a timer")
+            .text;
     loop.phase = toNanos(options
                              .read("phase", Spec::number(0).unit("s").range(0, 100),
-                                   "Tick this much after the other loops of this rate. It is less than a period")
+                                   "Delay of the ticks relative to other loops of this rate; less than a period")
                              .number);
     loop.clock = options
                      .read("clock", Spec::choice({"monotonic", "tai"}),
@@ -25,7 +26,8 @@ LoopOptions LoopOptions::read(Options& options) {
                                    "The CPU to pin the thread to; `last` is the highest that the IOC was started on");
     if (cpu.given)
         loop.cpu = cpu.text.empty() ? cpu.integer() : lastCpu;
-    const Value priority = options.read("priority", Spec::integer(defaultPriority).range(0, 99), "On the EPICS scale");
+    const Value priority =
+        options.read("priority", Spec::integer(defaultPriority).range(0, 99), "Thread priority, on the EPICS scale");
     if (priority.given)
         loop.priority = priority.integer();
     const Value wait = options.read("wait", Spec::choice({"sleep", "hybrid", "spin"}, 1),
@@ -34,7 +36,7 @@ LoopOptions LoopOptions::read(Options& options) {
         loop.wait = wait.choice<WaitMode>();
     loop.budget = options
                       .read("budget", Spec::number(60).unit("%").range(1, 90),
-                            "The share of the period by which `hybrid` may wake early")
+                            "Largest fraction of the period by which `hybrid` may wake early and spin")
                       .number /
                   100;
 

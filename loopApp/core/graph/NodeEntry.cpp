@@ -23,6 +23,7 @@ NodeEntry::NodeEntry(NodeType nodeType, const std::string& nodeName, const Optio
     for (const std::string& word : nowarn.given ? split(nowarn.text, ',') : std::vector<std::string>())
         meant |=
             1U << withContext("nowarn=" + word, [&] { return Spec::choice(concernNames()).parse(word).integer(); });
+    pvSettings.take(declaration.options);
     declaration.finish();
     if (const auto* const block = dynamic_cast<const Scheduled*>(node.get()); block && block->hasMovingGains())
         fixedSlopes = nullptr;

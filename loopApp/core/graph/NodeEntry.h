@@ -4,6 +4,7 @@
 #include <rtloop/engine/Io.h>
 
 #include "Concerns.h"
+#include "PvSettings.h"
 #include "Shortcuts.h"
 #include "WorkingFolder.h"
 
@@ -34,6 +35,7 @@ struct NodeEntry {
     const FixedSlopes* fixedSlopes;
     QuickController* quickController;
     Publish publish;
+    PvSettings pvSettings;
     unsigned meant = 0;
     /// For the loop thread: a director's state leaves the block out. Its signals are NaN, and nothing is asked of it.
     bool isStopped = false;

@@ -41,7 +41,7 @@ std::vector<Value> parseForEach(const std::string& array, const Spec& spec, cons
 std::vector<Value> Declaration::perChannel(const std::string& vector, std::size_t count, const std::string& field,
                                            const Spec& spec, const std::string& help) {
     const auto sliceFor = [&](const Options::Given& given, const std::string& ending) {
-        const std::size_t dot = given.name.find('.');
+        const std::size_t dot = given.name.find('.', vector.size());
         const bool isOfIt = !given.used && dot != std::string::npos && sameName(given.name.substr(dot + 1), ending);
         return isOfIt ? sliceOf(given.name.substr(0, dot), vector, count) : std::nullopt;
     };

@@ -200,6 +200,13 @@ void Program::forgetWrites() noexcept {
                 spec.parameter->written_ = false;
 }
 
+FixedText Program::bracketedName(std::size_t offset) const noexcept {
+    FixedText text;
+    if (const std::string& name = labels_.nameAt(offset); !name.empty())
+        text.assign(" (", name, ")");
+    return text;
+}
+
 FixedText Program::originOfNan(std::size_t offset, bool evenHere) const noexcept {
     const Place origin = traceNan(nodes_, *relations_, *this, offset);
     FixedText text;
@@ -214,10 +221,12 @@ FixedText Program::originOfNan(std::size_t offset, bool evenHere) const noexcept
         text.assign(since, why.view());
         return text;
     }
+    const FixedText name = bracketedName(origin.offset());
     if (origin.output->isVector || origin.output->output->size() > 1)
-        text.assign(": it arose at ", origin.node->name(), ".", origin.output->name, origin.index, since, why.view());
+        text.assign(": it arose at ", origin.node->name(), ".", origin.output->name, origin.index, name.view(), since,
+                    why.view());
     else
-        text.assign(": it arose at ", origin.node->name(), ".", origin.output->name, since, why.view());
+        text.assign(": it arose at ", origin.node->name(), ".", origin.output->name, name.view(), since, why.view());
     return text;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "FusedBlocks.h"
+#include "Labels.h"
 #include "Observer.h"
 #include "OutputStage.h"
 #include "ParameterSet.h"
@@ -93,6 +94,7 @@ public:
     const LoopOptions& options() const { return *options_; }
     const NodeEntries& nodes() const { return nodes_; }
     const Directions& directions() const { return *directions_; }
+    const Labels& labels() const { return labels_; }
     Wiring& wiring() { return wiring_; }
     Gate& gate() { return gate_; }
     SignalStore& signals() noexcept { return *this; }
@@ -164,6 +166,7 @@ private:
     void alertOutputs() noexcept;
     void forgetWrites() noexcept;
     FixedText originOfNan(std::size_t offset, bool evenHere) const noexcept override;
+    FixedText bracketedName(std::size_t offset) const noexcept override;
     void noteLimit(std::size_t offset) noexcept override;
 
     // What is used between the tick and the writes comes first, in two cache lines.
@@ -185,6 +188,7 @@ private:
     Wiring wiring_;
     CycleVector<double> values_;
     std::vector<Marks> marks_;
+    Labels labels_;
     std::unique_ptr<Relations> relations_;
     std::unique_ptr<StatusFlow> statusFlow_;
     std::unique_ptr<Guidance> guidance_;

@@ -2,6 +2,7 @@
 #include "ButtonWires.h"
 #include "Conductor.h"
 #include "LimitWatch.h"
+#include "Purposes.h"
 #include "ScheduleLimits.h"
 #include "StatusFlow.h"
 
@@ -44,6 +45,9 @@ Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, N
         wiring_.reachOut(mistakes);
     else if (purpose == Purpose::Offline && mistakes.empty())
         wiring_.prepareOffline(mistakes);
+    for (std::size_t node = 0; node < nodes_.size(); ++node)
+        if (NodeEntry& entry = *nodes_[node]; !wiring_.hasFailed(node))
+            mistakes.attempt(entry.name(), [&] { entry.pvSettings.read(entry); });
     directions_ = std::make_unique<Directions>(nodes_, wiring_, mistakes);
     // The nodes that are sound so far may have mistakes in their parameters too. A device may have to be prepared
     // first.
@@ -55,6 +59,8 @@ Program::Program(std::string name, std::shared_ptr<const LoopOptions> options, N
             mistakes.attempt(nodes_[node]->name(), [&] { firstValuesOf(*nodes_[node]); });
     mistakes.refuseIfAny();
     const Topology topology = wire(mistakes);
+    refuseTonesBehindSwitchOff(nodes_, signalCount(), mistakes);
+    labels_ = Labels(nodes_, signals(), signalCount(), mistakes);
     relations_ = std::make_unique<Relations>(nodes_);
     statusFlow_ = std::make_unique<StatusFlow>(nodes_, signals(), *relations_);
     mistakes.attempt("", [&] {

@@ -109,14 +109,8 @@ Wiring::Source Wiring::find(const std::string& signal) const {
         throw Error("it has no elements");
     const auto& groups = entry.declaration.actuators;
     const auto holdsIt = [&](const Actuators* group) { return &group->written_ == match->output; };
-    Source source{match->output->offset_ + slice.first,
-                  slice.count,
-                  {},
-                  match->output,
-                  std::any_of(groups.begin(), groups.end(), holdsIt)};
-    for (std::size_t element = 0; element < slice.count; ++element)
-        source.units.push_back(match->unitOf(slice.first + element));
-    return source;
+    return {match->output->offset_ + slice.first, slice.count, match->output,
+            std::any_of(groups.begin(), groups.end(), holdsIt)};
 }
 
 std::size_t Wiring::allocate(std::size_t width) {
@@ -140,13 +134,12 @@ void Wiring::resolve(NodeEntry& entry, InputSpec& spec) {
         } else if (spec.laterWidth && !isPlaced(spec.source)) {
             input.size_ = spec.laterWidth;
         } else {
-            Source source = find(spec.source);
+            const Source source = find(spec.source);
             footprint_.addWire(source.width);
             ++source.output->readers_;
             input.isWritten_ = source.isWritten;
             input.size_ = source.width;
             offsets_[&input] = source.offset;
-            units_[&input] = std::move(source.units);
         }
         if (const std::size_t wanted = promisedWidth ? promisedWidth : spec.fixedWidth)
             requireWidth(input.size_, wanted);
@@ -167,12 +160,9 @@ void Wiring::resolveInputs(NodeEntry& entry) {
 }
 
 void Wiring::sizeOutputs(NodeEntry& entry) {
-    for (OutputSpec& output : entry.declaration.outputs) {
+    for (OutputSpec& output : entry.declaration.outputs)
         if (output.sizedBy)
             output.output->resize(output.sizedBy->size());
-        if (output.passesOn && units_.count(output.sizedBy))
-            output.units = units_[output.sizedBy];
-    }
 }
 
 Setup Wiring::setupOf(NodeEntry& entry) {

@@ -21,7 +21,6 @@ public:
     struct Source {
         std::size_t offset;
         std::size_t width;
-        std::vector<std::string> units;
         Output* output;
         bool isWritten;
     };
@@ -61,7 +60,6 @@ private:
     std::map<std::string, std::size_t> indices_;
     std::vector<bool> placed_, failed_;
     std::map<const Input*, std::size_t> offsets_;
-    std::map<const Input*, std::vector<std::string>> units_;
     Footprint footprint_;
     std::size_t elements_ = 0;
 };

@@ -26,7 +26,8 @@ Layouts::Layouts(Declaration& node, std::size_t mostBytes, const std::vector<std
     const Value received = textOf("rx", "The fields that are read. Each is a signal");
     const Value sent = textOf("tx", "The fields that are written. Each is an output");
     const auto order =
-        node.option("byteOrder", Spec::choice({"little", "big"}), "Of the fields that name none").choice<ByteOrder>();
+        node.option("byteOrder", Spec::choice({"little", "big"}), "Byte order of fields that do not give their own")
+            .choice<ByteOrder>();
 
     std::vector<std::string> signals = otherNames, options{"maxAge", "fallback"};
     // A loop file gives these keys a meaning in any node.

@@ -97,8 +97,8 @@ Pv& PvTable::addButton(const std::string& name, std::function<void()> action) {
     return pv;
 }
 
-void PvTable::addTemplate(std::string file, Macros macros) {
-    templates_.push_back({std::move(file), std::move(macros)});
+void PvTable::addTemplate(std::string file, Macros macros, std::vector<const Pv*> optional) {
+    templates_.push_back({std::move(file), std::move(macros), std::move(optional)});
 }
 
 Pv* PvTable::find(const std::string& name) {

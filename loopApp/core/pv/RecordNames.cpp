@@ -6,6 +6,20 @@
 #include <rtloop/options/Names.h>
 
 namespace rtloop {
+namespace {
+
+void requireCharactersOfARecord(const std::string& what, const std::string& text) {
+    const std::string subject = what + " \"" + text + "\" ";
+    if (const std::size_t bad = text.find_first_of(" \t\"'.$\\,"); bad != text.npos)
+        throw Error(subject + "holds '" + text[bad] + "', which a record's name cannot");
+    // Base only warns of these, and no client could be given such a name.
+    if (std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c > '~'; }))
+        throw Error(subject + "holds a character that is not printable ASCII");
+    if (text.find_first_of("-+[{") == 0)
+        throw Error(subject + "begins with '" + text[0] + "', which a record's name cannot");
+}
+
+} // namespace
 
 void requirePortName(const std::string& name) {
     constexpr std::size_t longest = 40;
@@ -16,27 +30,31 @@ void requirePortName(const std::string& name) {
 }
 
 void requirePrefix(const std::string& prefix) {
-    if (const std::size_t bad = prefix.find_first_of(" \t\"'.$\\,"); bad != prefix.npos)
-        throw Error("the prefix \"" + prefix + "\" holds '" + prefix[bad] + "', which a record's name cannot");
-    // Base only warns of these, and no client could be given such a name.
-    if (std::any_of(prefix.begin(), prefix.end(), [](unsigned char c) { return c < ' ' || c > '~'; }))
-        throw Error("the prefix \"" + prefix + "\" holds a character that is not printable ASCII");
-    if (prefix.find_first_of("-+[{") == 0)
-        throw Error("the prefix \"" + prefix + "\" begins with '" + prefix[0] + "', which a record's name cannot");
+    requireCharactersOfARecord("the prefix", prefix);
 }
 
 void requireRecordName(const std::string& name) {
-    constexpr std::size_t longest = 60;
-    if (name.size() > longest)
+    if (!fitsARecord(name))
         throw Error("the record name " + name + " has " + std::to_string(name.size()) + " characters, and " +
-                    std::to_string(longest) + " fit: shorten the prefix or the node's name");
+                    std::to_string(longestRecordName) + " fit: shorten the prefix or the node's name");
+}
+
+void requireChannelName(const std::string& name) {
+    if (name.empty() || !fitsARecord(name))
+        throw Error("the name \"" + name.substr(0, 80) + "\" has " + std::to_string(name.size()) +
+                    " characters. Accepted: 1 to " + std::to_string(longestRecordName) + ".");
+    requireCharactersOfARecord("the name", name);
+}
+
+void requireUnit(const std::string& owner, const std::string& unit) {
+    if (unit.find_first_of("\"'\\$") != std::string::npos)
+        throw Error(owner + ".unit=" + unit + ": a unit cannot hold quotes, backslashes or dollar signs");
 }
 
 void refuseTooManyRecords(std::size_t count) {
-    constexpr std::size_t most = 100000;
-    if (count > most)
+    if (count > mostRecords)
         throw Error("it would have at least " + std::to_string(count) + " records. Accepted: up to " +
-                    std::to_string(most) + ". Give wide nodes publish=vector, or publish=none.");
+                    std::to_string(mostRecords) + ". Give wide nodes publish=vector, or publish=none.");
 }
 
 void refuseReservedName(const std::string& nodeName, const std::vector<std::string>& loopPvs) {

@@ -5,6 +5,7 @@
 #include <rtloop/engine/Signal.h>
 
 #include "BlockTimes.h"
+#include "Extremes.h"
 #include "Handover.h"
 #include "Histogram.h"
 
@@ -20,6 +21,7 @@ struct Interval {
     std::uint64_t missed = 0;
     std::vector<Histogram> measures;
     BlockTimes blockTimes;
+    Extremes extremes;
 
     /// The state at its end, if the loop thread has written it.
     struct Latest {

@@ -37,6 +37,7 @@ NodeEntries LoneDevices::declare(const std::vector<DeviceScript>& scripts, const
             auto entry = std::make_unique<NodeEntry>(findNodeType(NodeKind::Io, node.type), node.name, all, options);
             entry->io()->probe();
             entry->declaration.cutWires();
+            entry->pvSettings = {};
             entries.push_back(std::move(entry));
         } catch (const std::exception& error) {
             leftOut_.emplace(node.name, error.what());

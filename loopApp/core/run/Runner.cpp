@@ -218,6 +218,8 @@ double Runner::rampSeconds(Nanos now, double most) const noexcept {
                 interval.measures[node.index].record(duration);
         if (cycle_.slowestBlock)
             interval.blockTimes.record(blockDurations_);
+        if (!source_)
+            interval.extremes.record(program_.signals().values);
         recordLatest(interval, mustCopySignals());
     });
     previousStart_ = previousPass_ = cycle_.start;
@@ -228,6 +230,10 @@ double Runner::rampSeconds(Nanos now, double most) const noexcept {
     lastCycleEnd_.store(end, std::memory_order_relaxed);
     increment(cycleCount_);
     finishPass();
+}
+
+void Runner::SourceWatch::cycleEnded(const Cycle& /*cycle*/) noexcept {
+    runner.intervals_.writeFromRt([this](Interval& each) { each.extremes.record(runner.program_.signals().values); });
 }
 
 [[gnu::noinline]] void Runner::idle(Nanos now) noexcept {

@@ -86,6 +86,15 @@ private:
     void recordLatest(Interval& interval, bool copiesSignals) noexcept;
     void finishPass() noexcept;
 
+    /// A source may run several cycles in a tick, or none.
+    struct SourceWatch final : Observer {
+        explicit SourceWatch(Runner& watching) : runner(watching) {}
+        void cycleEnded(const Cycle& cycle) noexcept override;
+        void idled() noexcept override {}
+
+        Runner& runner;
+    };
+
     // What every cycle uses comes first, and stays together.
     Cycle cycle_;
     Program& program_;
@@ -125,6 +134,7 @@ private:
     std::vector<NodeMeasure> nodeMeasures_;
     Devices devices_;
     Intervals intervals_;
+    SourceWatch sourceWatch_{*this};
     alignas(cacheLine) std::atomic<unsigned> cycleCount_{0};
     std::atomic<unsigned> passCount_{0};
     std::atomic<Nanos> lastCycleEnd_{noTime};

@@ -18,6 +18,7 @@ Interval emptyInterval(const NodeEntries& nodes, std::size_t signalCount) {
     interval.blockTimes.blocks.resize(
         std::count_if(nodes.begin(), nodes.end(), [](const auto& entry) { return entry->block() != nullptr; }));
     interval.measures.resize(measures);
+    interval.extremes = Extremes(nodes, signalCount);
     interval.latest.signals.resize(signalCount);
     interval.latest.marks.resize(signalCount);
     return interval;
@@ -62,6 +63,7 @@ void Runner::layOutPlan() {
 
 void Runner::takeCyclesFrom(CycleSource& source) {
     source_ = &source;
+    program_.addObserver(sourceWatch_);
     hasSourceOrMarkers_ = true;
     plan_.clear();
     markers_.clear();

@@ -39,6 +39,7 @@ void Statistics::absorb(Interval& interval) {
     }
     total_.blockTimes.add(interval.blockTimes);
     interval.blockTimes.clear();
+    total_.extremes.takeFrom(interval.extremes);
     interval.cycles = interval.missed = 0;
     interval.hasLatest = interval.hasSignals = false;
 }

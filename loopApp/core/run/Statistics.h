@@ -23,6 +23,7 @@ public:
     void collect(Nanos now, Nanos threshold, Nanos window);
     /// Clears the counts and all measures together.
     void reset();
+    void resetExtremes() { total_.extremes.clear(); }
     void resetBlockTimes() { total_.blockTimes.clear(); }
 
     /// Everything in it ends with the same cycle. Only if a loop has hung can its signals be from an earlier one.

@@ -18,7 +18,7 @@ namespace rtloop {
 namespace {
 
 // 4096 x 4096 numbers take 428 MB as numpy.savetxt writes them.
-constexpr off_t mostFileMegabytes = 512;
+constexpr std::size_t mostFileMegabytes = 512;
 constexpr off_t signatureBytes = 4096;
 
 [[noreturn]] void refuseFor(int error, const std::string& path) {
@@ -30,11 +30,7 @@ constexpr off_t signatureBytes = 4096;
 Table tableOf(std::string bytes, const TableOptions& options) {
     if (startsWith(bytes, npyMagic))
         return parseNpy(bytes, options);
-    bytes = fromUtf16(std::move(bytes));
-    if (has(bytes, '\0'))
-        throw Error("it holds NUL bytes, so it is not text. Accepted: .npy, and text in ASCII, UTF-8, or UTF-16 with a "
-                    "byte-order mark.");
-    return parseText(std::move(bytes), options);
+    return parseText(textIn(std::move(bytes)), options);
 }
 
 } // namespace
@@ -58,7 +54,15 @@ std::string fromUtf16(std::string bytes) {
     return text;
 }
 
-Table readTable(const std::string& path, const TableOptions& options) {
+std::string textIn(std::string bytes) {
+    bytes = fromUtf16(std::move(bytes));
+    if (has(bytes, '\0'))
+        throw Error("it holds NUL bytes, so it is not text. Accepted: .npy, and text in ASCII, UTF-8, or UTF-16 with a "
+                    "byte-order mark.");
+    return bytes;
+}
+
+std::string readTableFile(const std::string& path, std::size_t mostMegabytes) {
     struct stat status;
     if (stat(path.c_str(), &status) != 0)
         refuseFor(errno, path);
@@ -76,10 +80,14 @@ Table readTable(const std::string& path, const TableOptions& options) {
     };
     readUpTo(std::min<off_t>(status.st_size, signatureBytes));
     refuseForeignFormat(bytes, path);
-    if (status.st_size > mostFileMegabytes << 20)
-        throw Error("it is larger than " + std::to_string(mostFileMegabytes) + " MB");
+    if (status.st_size > static_cast<off_t>(mostMegabytes) << 20)
+        throw Error("it is larger than " + std::to_string(mostMegabytes) + " MB");
     readUpTo(status.st_size);
-    return tableOf(std::move(bytes), options);
+    return bytes;
+}
+
+Table readTable(const std::string& path, const TableOptions& options) {
+    return tableOf(readTableFile(path, mostFileMegabytes), options);
 }
 
 Table parseTable(std::string bytes, const TableOptions& options) {

@@ -11,6 +11,14 @@ namespace rtloop {
 /// As UTF-8 if they begin with UTF-16's byte-order mark, and else as they are.
 std::string fromUtf16(std::string bytes);
 
+/// The bytes of a file, unless it is too large or of another program's format.
+std::string readTableFile(const std::string& path, std::size_t mostMegabytes);
+/// As UTF-8, or in whatever 8-bit encoding they have. Throws unless they are text.
+std::string textIn(std::string bytes);
+/// What a comment may declare, such as the format's version, without what stands around it.
+std::string_view declarationIn(std::string_view comment);
+void requireKnownVersion(std::string_view declaration);
+
 constexpr std::string_view npyMagic = "\x93NUMPY";
 Table parseNpy(std::string_view bytes, const TableOptions& options);
 Table parseText(std::string text, const TableOptions& options);

@@ -86,12 +86,8 @@ private:
     }
 
     void readDeclaration(std::string_view comment) {
-        comment = stripped(comment, "\"#%/ \t");
-        // A spreadsheet pads the line with separators.
-        comment = stripped(comment.substr(0, comment.find_first_of(",;")), "\" \t");
-        if (constexpr std::string_view mark = "rtloop-table"; startsWith(comment, mark))
-            if (const std::string_view version = trimmed(comment.substr(mark.size())); version != "1")
-                throw Error("the format's version is " + quoted(version) + ". Accepted: 1.");
+        comment = declarationIn(comment);
+        requireKnownVersion(comment);
         if (!sameName(comment.substr(0, 9), "firstRow="))
             return;
         if (!sameName(comment.substr(9), "names") && !sameName(comment.substr(9), "numbers"))
@@ -336,6 +332,18 @@ private:
 };
 
 } // namespace
+
+std::string_view declarationIn(std::string_view comment) {
+    comment = stripped(comment, "\"#%/ \t");
+    // A spreadsheet pads the line with separators.
+    return stripped(comment.substr(0, comment.find_first_of(",;")), "\" \t");
+}
+
+void requireKnownVersion(std::string_view declaration) {
+    if (constexpr std::string_view mark = "rtloop-table"; startsWith(declaration, mark))
+        if (const std::string_view version = trimmed(declaration.substr(mark.size())); version != "1")
+            throw Error("the format's version is " + quoted(version) + ". Accepted: 1.");
+}
 
 Table parseText(std::string text, const TableOptions& options) {
     makePlain(text);

@@ -107,7 +107,7 @@ void Board::declareClock(Declaration& node, const Driver& driver) {
                                         ". For another board: the trigger's name, to share its clock; or left out, "
                                         "to convert on demand");
     const Value via = node.option("via", Spec::text().length(1, 200), "The input at which a shared clock arrives");
-    const Value edge = node.option("edge", Spec::choice({"rising", "falling"}), "Of a clock that comes from outside");
+    const Value edge = node.option("edge", Spec::choice({"rising", "falling"}), "Active edge of an external clock");
     const Value convert =
         node.option("convert", Spec::number().unit("s").range(1e-8, 1e-2),
                     "Time between the conversions of a scan; by default the shortest in which the inputs settle");

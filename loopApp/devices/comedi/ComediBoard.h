@@ -25,7 +25,7 @@ protected:
         declareBoard(node,
                      {"The board's device file, such as /dev/comedi0", "such as PFI0 or the driver's number", false});
         references_ = node.perChannel("ai", options_.aiChannels.size(), "reference", Spec::choice(referenceNames),
-                                      "What it is measured against");
+                                      "Input reference: single-ended or differential");
         calibration_ = node.option("calibration", Spec::text().length(1, 1000).orWord("none"),
                                    "For a board that is calibrated in software: a file other than its usual one, or "
                                    "`none`")
@@ -35,8 +35,8 @@ protected:
                                    "Bytes of backlog that the kernel keeps; by default as the board is set")
                            .integer();
         for (Subdevice* each : {&aiSubdevice_, &aoSubdevice_, &diSubdevice_, &doSubdevice_}) {
-            const Value index =
-                node.option(each->option, Spec::integer().range(0, 255), "By default the first that fits");
+            const Value index = node.option(each->option, Spec::integer().range(0, 255),
+                                            "Subdevice number; by default the first suitable one");
             if (index.given)
                 each->given = index.integer();
         }

@@ -16,8 +16,8 @@ class DaqmxIo final : public Board, public ClockedOutputs {
         declareBoard(node, {"NI-DAQmx's name for the board, such as Dev1", "such as PFI0, RTSI0 or PXI_Trig0", true});
         const auto terminal = Spec::choice({"default", "rse", "nrse", "diff", "pseudodiff"});
         static constexpr int32 codes[] = {Val_Cfg_Default, Val_RSE, Val_NRSE, Val_Diff, Val_PseudoDiff};
-        for (const Value& each :
-             node.perChannel("ai", options_.aiChannels.size(), "reference", terminal, "What it is measured against"))
+        for (const Value& each : node.perChannel("ai", options_.aiChannels.size(), "reference", terminal,
+                                                 "Input reference: single-ended or differential"))
             terminals_.push_back(codes[each.integer()]);
         clocksOutputs_ = node.option("output", Spec::choice({"ondemand", "clocked"}),
                                      "Whether the analog outputs change at once, or at the next edge of the clock")

@@ -39,7 +39,8 @@ class GpioIo final : public Io {
         const auto each = [&](const char* field, const Spec& spec, const char* help) {
             return node.perChannel("di", lines.size(), field, spec, help);
         };
-        const auto pulls = each("pull", Spec::choice({"asis", "none", "up", "down"}), "The chip's own resistor");
+        const auto pulls =
+            each("pull", Spec::choice({"asis", "none", "up", "down"}), "Internal pull-up or pull-down resistor");
         const auto activeLow = each("activeLow", Spec::flag(), "A low line reads as 1, and going low is a rising edge");
         const auto debounce = each("debounce", Spec::number(0).unit("s").range(0, 10),
                                    "How long a level must last. It delays the edge, and its timestamp, by as much");

@@ -38,7 +38,8 @@ void MmapOptions::declare(Declaration& node) {
     splits =
         node.option("split", Spec::flag(), "A 64-bit word takes two 32-bit accesses, the lower address first").flag();
     node.options.declare({"readBack", Spec::flag().accepted(), "1 for a shared-memory file, else 0",
-                          "`tx` reads as it was written, so that ramps and `hold` can start from it", Spec::flag()});
+                          "The registers of `tx` can be read back, so that ramps and `hold` can start from it",
+                          Spec::flag()});
     if (const Options::Given* const given = node.options.find("readBack"))
         readsBack = Options::parse(*given, Spec::flag()).flag();
     overlap = node.option("overlap", Spec::choice({"none", "values", "all"}),
@@ -46,8 +47,10 @@ void MmapOptions::declare(Declaration& node) {
                   .choice<Overlap>();
 
     const Spec sync = Spec::choice({"none", "latched", "seqlock", "headTail"});
-    rxSync = node.option("rxSync", sync, "How the counter of `rx` shows that a frame is whole").choice<FrameSync>();
-    txSync = node.option("txSync", sync, "How the counter of `tx` is to show that").choice<FrameSync>();
+    rxSync = node.option("rxSync", sync, "Protocol by which the counter of `rx` shows that a frame is complete")
+                 .choice<FrameSync>();
+    txSync = node.option("txSync", sync, "Protocol by which the counter of `tx` shows that a frame is complete")
+                 .choice<FrameSync>();
     retries =
         node.option("retries", Spec::integer(3).range(0, 100), "How often a cycle reads a torn frame again").integer();
 

@@ -206,10 +206,12 @@ private:
     End& declareTarget(Declaration& node, const PvOptions& options, const std::string& name) {
         Target& target = targets_.emplace_back();
         const PvSpec& spec = target.spec = options.readSpec("write", "The PV that the output `<out>` is written to");
-        target.retries = options
-                             .read("onLoss", Spec::choice({"fault", "retry"}),
-                                   "While it cannot be written. `retry` is for an output that only informs")
-                             .integer() == 1;
+        target.retries =
+            options
+                .read(
+                    "onLoss", Spec::choice({"fault", "retry"}),
+                    "What to do while the PV cannot be written. Use `retry` only for an output that is for information")
+                .integer() == 1;
         // A zero that nobody asked for must not reach another IOC's setting.
         if (!options.gives("safe"))
             node.options.add(name + ".safe=hold");

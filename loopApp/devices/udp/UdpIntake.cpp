@@ -12,7 +12,7 @@ void Intake::declareOptions(Declaration& node) {
     isDeadlineGiven_ = deadline.given;
     patience_ = deadline.given ? toNanos(deadline.number) : period_ != 0 ? period_ / 2 : millisecond;
     byCounter_ = node.option("gatherBy", Spec::choice({"counter", "time"}),
-                             "What the packets of a frame have in common. With no counter it is their time")
+                             "Group packets into frames by counter or by arrival time. With no counter, it is by time")
                      .integer() == 0;
 }
 

@@ -25,10 +25,11 @@ class CaptureBlock final : public Block, public LoopPart, public HandsOver {
                                "Cycles in a capture, and the most of a shot that the waveforms show")
                        .integer();
         const double oneSecond = node.loop.rate > 0 ? std::max(std::ceil(node.loop.rate), 100.0) : 10000;
-        backlog_ = node.option("backlog", Spec::integer(oneSecond).range(2, 1e7),
-                               "Cycles that can wait for the publisher. The default is a second's worth")
-                       .integer();
-        keep_ = node.option("keep", Spec::integer(4).range(2, 32), "Post-mortems that can wait to be read").integer();
+        backlog_ =
+            node.option("backlog", Spec::integer(oneSecond).range(2, 1e7),
+                        "Size of the buffer to the publishing thread, in cycles. The default is a second's worth")
+                .integer();
+        keep_ = node.option("keep", Spec::integer(4).range(2, 32), "Number of unread post-mortems to keep").integer();
         replayable_ = node.option("replayable", Spec::flag(true), "Also record what a replay needs").flag();
         mostMegabytes_ = node.option("maxMemory", Spec::integer(256).range(1, 4096),
                                      "Refuse to start if it could need more megabytes than this")

@@ -13,8 +13,8 @@ void CaptureTriggers::declare(Declaration& node, std::size_t samples, bool isGat
                    "Cycles before the trigger. The default is half, and a post-mortem has at least half");
     node.parameter(mode_, "mode", Spec::choice({"manual", "rising", "falling", "missed"}),
                    "What triggers it while armed. `missed` is a missed tick, or a Response above the period");
-    node.parameter(channel_, "channel", Spec::integer(0).atLeast(0), "Which signal crosses the level, from 0");
-    node.parameter(level_, "level", Spec::number(0), "For a rising or falling trigger");
+    node.parameter(channel_, "channel", Spec::integer(0).atLeast(0), "Trigger channel, counted from 0");
+    node.parameter(level_, "level", Spec::number(0), "Trigger level, for rising or falling");
     node.parameter(rearm_, "rearm", Spec::flag(), "Arm again after each capture");
     node.parameter(onFault_, "onFault", Spec::flag(true), "Leave a post-mortem of every fault");
     node.check([this](const Values& values) { check(values); });

@@ -19,7 +19,7 @@ std::vector<std::string> fixedOptionsOf(const NodeEntry& entry) {
         const auto isInput = [&](const InputSpec& spec) { return sameName(spec.option, given.name); };
         if (std::any_of(node.parameters.begin(), node.parameters.end(), isParameter) ||
             std::any_of(node.inputs.begin(), node.inputs.end(), isInput) || isOptionOfEveryNode(given.name) ||
-            given.isOfAFile || namesAFile(given.name))
+            entry.pvSettings.holds(given.name) || given.isOfAFile || namesAFile(given.name))
             continue;
         std::string text = lowerCase(given.name + "=" + given.text);
         text.erase(std::remove(text.begin(), text.end(), ' '), text.end());

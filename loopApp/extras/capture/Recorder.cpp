@@ -50,7 +50,7 @@ CapturePlan::CapturePlan(Loop& loop, const std::string& signals, std::size_t sam
             const std::string element = shape.elements()[place].name();
             if (std::count(columnPlaces.begin(), columnPlaces.end(), place))
                 throw Error("signals: " + element + " is named twice");
-            columns.push_back({element, source.units[index]});
+            columns.push_back({element, loop.program().labels().unitAt(source.offset + index)});
             columnPlaces.push_back(place);
         }
     }

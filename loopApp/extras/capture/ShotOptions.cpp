@@ -13,11 +13,14 @@ void ShotOptions::declare(Declaration& node) {
         return text;
     };
     gating.gate = signal("gate", "seq.pulse", "Record a shot, of any length, for as long as this is not 0");
-    gating.number = signal("shot", "seq.shot", "Each shot's number, at its first gated cycle. By default they count");
-    gating.before = node.option("before", Spec::integer(0).range(0, 1e7), "Cycles of a shot before its gate").integer();
-    gating.after = node.option("after", Spec::integer(0).range(0, 1e9), "Cycles of a shot after its gate").integer();
+    gating.number = signal("shot", "seq.shot",
+                           "Signal that gives the shot number, read as the gate opens. By default shots are counted");
+    gating.before =
+        node.option("before", Spec::integer(0).range(0, 1e7), "Cycles to record before the gate opens").integer();
+    gating.after =
+        node.option("after", Spec::integer(0).range(0, 1e9), "Cycles to record after the gate closes").integer();
     spoolMegabytes = node.option("spool", Spec::integer().range(1, 2000),
-                                 "Megabytes of shots that can wait for a follower. The default is 32, or three "
+                                 "Megabytes for shots that no client has read yet. The default is 32, or three "
                                  "backlogs if that is more")
                          .number;
 }

@@ -78,6 +78,11 @@ void ChangeLog::note(const std::string& name, std::string line) {
 }
 
 void ChangeLog::print(const std::string& loopName, bool isLastTime) {
+    for (const std::string& line : takeLines("loop " + loopName + ": ", isLastTime))
+        printMessage(line);
+}
+
+std::vector<std::string> ChangeLog::takeLines(const std::string& lead, bool isLastTime) {
     const Nanos now = MonotonicClock::now();
     const Lock lock(mutex_);
     for (auto each = bursts_.begin(); each != bursts_.end();) {
@@ -88,11 +93,10 @@ void ChangeLog::print(const std::string& loopName, bool isLastTime) {
                              each->first + ")");
         each = hasEnded ? bursts_.erase(each) : std::next(each);
     }
-    for (std::size_t bytes = 0; (isLastTime || bytes < mostBytes) && !lines_.empty(); lines_.pop_front()) {
-        const std::string line = "loop " + loopName + ": " + lines_.front();
-        printMessage(line);
-        bytes += line.size();
-    }
+    std::vector<std::string> taken;
+    for (std::size_t bytes = 0; (isLastTime || bytes < mostBytes) && !lines_.empty(); lines_.pop_front())
+        bytes += taken.emplace_back(lead + lines_.front()).size();
+    return taken;
 }
 
 } // namespace rtloop

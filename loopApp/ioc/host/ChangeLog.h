@@ -26,6 +26,7 @@ private:
     };
 
     void note(const std::string& name, std::string line);
+    std::vector<std::string> takeLines(const std::string& lead, bool isLastTime);
 
     Mutex mutex_;
     std::deque<std::string> lines_;

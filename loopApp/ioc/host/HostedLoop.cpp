@@ -138,9 +138,11 @@ void HostedLoop::close() {
 }
 
 void HostedLoop::loadRecords(const std::string& prefix) {
-    rtloop::loadRecords(port_, prefix);
+    const std::set<std::string> withoutRecord = rtloop::loadRecords(port_, prefix);
     if (prefix_.empty())
         prefix_ = prefix;
+    if (nodePvs_)
+        nodePvs_->finishRecords(prefix, withoutRecord);
 }
 
 void HostedLoop::noteLoopFile(const LoopFile& file) {
@@ -208,6 +210,9 @@ Nanos HostedLoop::update() {
     const auto [latest, fresh] = pvs_.publish();
     changes_.print(name());
     nodePvs_->publish(latest, fresh);
+    // An update for a client's put must not cut short what the next regular one covers.
+    if (!port_.table().isExtraUpdate())
+        pvs_.takeExtremes([this](const Extremes& extremes) { nodePvs_->publish(extremes); });
     if (const std::string fault = loop_->supervisor().status().fault; fault != faultLogged_) {
         faultLogged_ = fault;
         printMessage("loop " + name() + (fault.empty() ? ": the fault is cleared" : ": FAULT: " + fault));

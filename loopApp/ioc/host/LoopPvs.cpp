@@ -215,4 +215,10 @@ std::pair<Interval::Latest, bool> LoopPvs::publish() {
     return {total.latest, status.cycling && total.latest.tick > 0};
 }
 
+void LoopPvs::takeExtremes(const std::function<void(const Extremes&)>& use) {
+    const Lock lock(statisticsMutex_);
+    use(statistics_->total().extremes);
+    statistics_->resetExtremes();
+}
+
 } // namespace rtloop

@@ -25,6 +25,8 @@ public:
     void showRealtime(const std::string& whyNot);
     /// Publishes the state and one snapshot of the statistics. Returns that snapshot's end, and whether it is fresh.
     std::pair<Interval::Latest, bool> publish();
+    /// Calls `use` with those of the cycles since its last call, up to that snapshot.
+    void takeExtremes(const std::function<void(const Extremes&)>& use);
 
 private:
     Loop& loop();

@@ -2,7 +2,7 @@
 
 #include "ParameterPvs.h"
 #include "SchedulePvs.h"
-#include "Stamping.h"
+#include "SignalPvs.h"
 #include "TransitionLog.h"
 
 namespace rtloop {
@@ -12,32 +12,22 @@ class NodePvs {
 public:
     NodePvs(PvTable& table, Loop& loop, ChangeLog& changes);
 
+    /// Once the templates have been loaded, but for those of `withoutRecord`. Throws Error.
+    void finishRecords(const std::string& prefix, const std::set<std::string>& withoutRecord);
+
     void publish(const Interval::Latest& latest, bool fresh);
+    void publish(const Extremes& extremes) { signals_.publish(extremes); }
     std::string whyUnguarded() { return parameters_.whyUnguarded(); }
 
 private:
-    struct SignalPv {
-        Pv* pv;
-        std::size_t offset;
-        std::size_t width;
-        Severity whenSet;
-        /// Null unless the signal is what was last written to a device.
-        const Device* writtenTo;
-        bool wasValid = false;
-        Marks marks = 0;
-    };
-
-    void addSignal(const NodeEntry& entry, const OutputSpec& output);
-    static void publishSignal(const SignalPv& signal, const std::vector<double>& signals, bool valid, EventStamp stamp);
-
     PvTable& table_;
     Loop& loop_;
-    const Stamping* stamping_ = nullptr;
+    RecordSettings settings_;
     ParameterPvs parameters_;
+    SignalPvs signals_;
     TransitionLog transitions_;
     std::deque<SchedulePvs> schedules_;
-    std::vector<SignalPv> signals_;
-    std::vector<double> signalsShown_;
+    LeftOutPvs leftOut_;
 };
 
 } // namespace rtloop

@@ -16,6 +16,7 @@ namespace rtloop {
 namespace {
 
 using Saved = Restoration::Saved;
+using Shows = RecordSettings::Shows;
 using Standing = ParameterStore::Standing;
 
 /// In a supplement: the value is the script's, and should be whatever the script says at the next start.
@@ -43,9 +44,21 @@ RecordKind recordFor(Spec::Type type) {
     }
 }
 
-PvTable::Macros macrosFor(const std::string& name, const ParameterSpec& parameter) {
+} // namespace
+
+ParameterPvs::ParameterPvs(PvTable& table, Loop& loop, ChangeLog& changes, RecordSettings& settings)
+    : table_(table), loop_(loop), changes_(changes), settings_(settings), scriptValues_(table, loop) {
+    loop.parameters().report([this](const ParameterStore::Setpoint& setpoint) { showSetpoint(setpoint); },
+                             [&loop](const std::string& line) { printMessage("loop " + loop.name() + ": " + line); });
+}
+
+PvTable::Macros ParameterPvs::macrosFor(const std::string& name, const Entries& entries,
+                                        std::optional<std::size_t> element) const {
+    const ParameterSpec& parameter = *entries.parameter;
     const Spec& spec = parameter.spec;
-    PvTable::Macros macros{{"NAME", name}, {"DESC", parameter.help}, {"EGU", spec.unitName()}};
+    PvTable::Macros macros{{"NAME", name},
+                           {"DESC", parameter.help},
+                           {"EGU", loop_.program().labels().unitOf(*loop_.nodes()[entries.node], parameter, element)}};
     const std::size_t capacity = spec.mostElements() + (spec.type() == Spec::Type::Text ? 1 : 0);
     macros["NELM"] = std::to_string(capacity);
     // Clients cut a write to what the record holds. With room for one more, one that is too long is refused.
@@ -59,12 +72,8 @@ PvTable::Macros macrosFor(const std::string& name, const ParameterSpec& paramete
     return macros;
 }
 
-} // namespace
-
-ParameterPvs::ParameterPvs(PvTable& table, Loop& loop, ChangeLog& changes)
-    : table_(table), loop_(loop), changes_(changes), scriptValues_(table, loop) {
-    loop.parameters().report([this](const ParameterStore::Setpoint& setpoint) { showSetpoint(setpoint); },
-                             [&loop](const std::string& line) { printMessage("loop " + loop.name() + ": " + line); });
+const ItemSettings& ParameterPvs::settingsOf(const Entries& entries) const {
+    return loop_.nodes()[entries.node]->pvSettings.of(*entries.parameter);
 }
 
 void ParameterPvs::add(std::size_t node, const ParameterSpec& parameter) {
@@ -94,10 +103,12 @@ void ParameterPvs::add(std::size_t node, const ParameterSpec& parameter) {
     addDriven(name, node, parameter);
     entries.readback = &table_.add(name + "_RBV", record.type);
     entries.isSet = loop_.program().directions().isSet(node, index);
-    PvTable::Macros macros = macrosFor(name, parameter);
+    PvTable::Macros macros = macrosFor(name, entries, std::nullopt);
     if (entries.isSet)
         macros["RBV_TAG"] = "rtloop:unsaved";
     table_.addTemplate(record.file, macros);
+    settings_.add(*entries.setpoint, Shows::Setpoint, settingsOf(entries), std::nullopt);
+    settings_.add(*entries.readback, Shows::Value, settingsOf(entries), std::nullopt);
     if (entries.isSet && record.type != Pv::Type::Text)
         addOwn(name, entries);
     else if (record.type != Pv::Type::Text)
@@ -124,7 +135,9 @@ void ParameterPvs::addElements(const std::string& name, Entries& entries) {
         const std::string own = name + std::to_string(element);
         entries.elementSetpoints.push_back(&table_.addCommand(own, Pv::Type::Float64, {write}));
         entries.elementReadbacks.push_back(&table_.add(own + "_RBV", Pv::Type::Float64));
-        table_.addTemplate("parameterElement.template", macrosFor(own, parameter));
+        table_.addTemplate("parameterElement.template", macrosFor(own, entries, element));
+        settings_.add(*entries.elementSetpoints.back(), Shows::Setpoint, settingsOf(entries), element);
+        settings_.add(*entries.elementReadbacks.back(), Shows::Value, settingsOf(entries), element);
     }
     showElements(entries.elementSetpoints, parameter.initial, Severity::None);
 }
@@ -135,8 +148,11 @@ void ParameterPvs::showElements(const std::vector<Pv*>& elements, const Value& v
         elements[element]->set(value.array()[element], severity);
 }
 
-void ParameterPvs::showReadbacks(const Entries& entries, const Value& value, Severity severity) {
-    entries.readback->set(value, severity);
+void ParameterPvs::showReadbacks(const Entries& entries, const Value& value, Severity severity) const {
+    const bool isOfElements =
+        !entries.elementReadbacks.empty() && value.array().size() == entries.elementReadbacks.size();
+    entries.readback->set(value, isOfElements ? std::max(severity, settingsOf(entries).alarmOf(value.array().data()))
+                                              : severity);
     showElements(entries.elementReadbacks, value, severity);
 }
 
@@ -165,7 +181,9 @@ void ParameterPvs::addButton(const std::string& name, std::size_t node, const Pa
     const auto press = [this, node, index = parameter.parameter->index()](const Value& value) {
         return value.number != 0 ? loop_.parameters().press(node, index) : 0;
     };
-    table_.addCommand(name, Pv::Type::Int32, {press}).set(0.0);
+    Pv& button = table_.addCommand(name, Pv::Type::Int32, {press});
+    button.set(0.0);
+    settings_.add(button, Shows::Setpoint, loop_.nodes()[node]->pvSettings.of(parameter), std::nullopt);
     table_.addTemplate("button.template", {{"NAME", name}, {"DESC", parameter.help}});
 }
 
@@ -214,7 +232,7 @@ void ParameterPvs::addOwn(const std::string& name, Entries& entries) {
                        {{"NAME", name + ":Own"}, {"NELM", std::to_string(isArray ? spec.mostElements() + 1 : 2)}});
 }
 
-void ParameterPvs::showInUse(const Entries& entries, const Value& value, Severity severity) {
+void ParameterPvs::showInUse(const Entries& entries, const Value& value, Severity severity) const {
     showOwn(entries, value, severity);
     showReadbacks(entries, value, severity);
 }

@@ -2,6 +2,7 @@
 
 #include "ChangeLog.h"
 #include "Loop.h"
+#include "RecordSettings.h"
 #include "RestoreRules.h"
 #include "ScriptValues.h"
 
@@ -10,7 +11,7 @@ namespace rtloop {
 /// The PVs of a closed loop's parameters: the setpoints, the readbacks, and what autosave needs beyond those.
 class ParameterPvs {
 public:
-    ParameterPvs(PvTable& table, Loop& loop, ChangeLog& changes);
+    ParameterPvs(PvTable& table, Loop& loop, ChangeLog& changes, RecordSettings& settings);
 
     void add(std::size_t node, const ParameterSpec& parameter);
     /// `latest` is what the loop has reported.
@@ -44,17 +45,21 @@ private:
     void guard(const Pv& setpoint);
     void addDriven(const std::string& name, std::size_t node, const ParameterSpec& parameter);
     void addSupplement(const std::string& name, Entries& entries);
+    PvTable::Macros macrosFor(const std::string& name, const Entries& entries,
+                              std::optional<std::size_t> element) const;
+    const ItemSettings& settingsOf(const Entries& entries) const;
     void addElements(const std::string& name, Entries& entries);
     static void showElements(const std::vector<Pv*>& elements, const Value& value, Severity severity);
-    static void showReadbacks(const Entries& entries, const Value& value, Severity severity);
+    void showReadbacks(const Entries& entries, const Value& value, Severity severity) const;
     void addOwn(const std::string& name, Entries& entries);
     static void showOwn(const Entries& entries, const Value& value, Severity severity);
-    static void showInUse(const Entries& entries, const Value& value, Severity severity);
+    void showInUse(const Entries& entries, const Value& value, Severity severity) const;
     void showSetpoint(const ParameterStore::Setpoint& setpoint);
 
     PvTable& table_;
     Loop& loop_;
     ChangeLog& changes_;
+    RecordSettings& settings_;
     ScriptValues scriptValues_;
     /// By node and parameter.
     std::map<std::pair<std::size_t, std::size_t>, Entries> entries_;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <dbAccess.h>
-#include <dbStaticLib.h>
 #include <initHooks.h>
 #include <iocInit.h>
 #include <waveformRecord.h>
@@ -14,6 +13,7 @@
 
 #include "PviGroups.h"
 #include "RecordNames.h"
+#include "StaticRecord.h"
 
 namespace rtloop {
 namespace {
@@ -32,23 +32,25 @@ std::string templateFolder() {
     throw Error("the record templates are not in" + tried + ": set RTLOOP to where the module is installed");
 }
 
-bool recordExists(const std::string& name) {
-    DBENTRY entry;
-    dbInitEntry(pdbbase, &entry);
-    const bool found = dbFindRecord(&entry, name.c_str()) == 0;
-    dbFinishEntry(&entry);
-    return found;
-}
-
-void checkNames(Port& port, const std::string& prefix) {
+/// Returns the entries that must do without a record.
+std::set<std::string> checkNames(PvTable& table, const std::string& prefix) {
     requirePrefix(prefix);
-    refuseTooManyRecords(port.table().entries().size());
-    for (const Pv& pv : port.table().entries()) {
-        const std::string name = prefix + pv.name();
-        requireRecordName(name);
-        if (recordExists(name))
-            throw Error("there is a record " + name + " already: use another prefix");
+    refuseTooManyRecords(table.entries().size());
+    std::set<std::string> leftOut;
+    const auto isFree = [&](const Pv* pv) {
+        return fitsARecord(prefix + pv->name()) && !StaticRecord(prefix + pv->name()).exists();
+    };
+    for (const PvTable::Template& each : table.templates())
+        if (!std::all_of(each.optional.begin(), each.optional.end(), isFree))
+            for (const Pv* pv : each.optional)
+                leftOut.insert(pv->name());
+    for (const Pv& pv : table.entries()) {
+        if (leftOut.count(pv.name()) != 0 || isFree(&pv))
+            continue;
+        requireRecordName(prefix + pv.name());
+        throw Error("there is a record " + prefix + pv.name() + " already: use another prefix");
     }
+    return leftOut;
 }
 
 /// Help texts are written for the manual, and may be too long or hold what a database file cannot.
@@ -85,14 +87,16 @@ void fillArraySetpoints(initHookState state) {
 
 } // namespace
 
-void loadRecords(Port& port, const std::string& prefix) {
+std::set<std::string> loadRecords(Port& port, const std::string& prefix) {
     if (getIocState() != iocVoid)
         throw Error("iocInit has run: move this line before it");
     const std::string folder = templateFolder();
-    checkNames(port, prefix);
+    std::set<std::string> leftOut = checkNames(port.table(), prefix);
     port.seal();
 
     for (const PvTable::Template& each : port.table().templates()) {
+        if (!each.optional.empty() && leftOut.count(each.optional.front()->name()) != 0)
+            continue;
         std::string macros = "P=\"" + prefix + "\",PORT=" + port.name() + ",DRV=" + Port::driver();
         for (const auto& [name, value] : each.macros)
             macros += "," + name + "=\"" + (name == "DESC" ? asDescription(value) : value) + "\"";
@@ -109,6 +113,7 @@ void loadRecords(Port& port, const std::string& prefix) {
             initHookRegister(fillArraySetpoints);
         arraySetpoints.push_back({prefix + pv.name(), &pv});
     }
+    return leftOut;
 }
 
 } // namespace rtloop

@@ -26,6 +26,9 @@ public:
     std::string field(const std::string& name) {
         return dbFindField(&entry_, name.c_str()) == 0 ? orEmpty(dbGetString(&entry_)) : "";
     }
+    bool setField(const std::string& name, const std::string& text) {
+        return dbFindField(&entry_, name.c_str()) == 0 && dbPutString(&entry_, text.c_str()) == 0;
+    }
     std::string info(const char* name) { return orEmpty(dbGetInfo(&entry_, name)); }
     bool setInfo(const char* name, const std::string& text) { return dbPutInfo(&entry_, name, text.c_str()) == 0; }
     bool addAlias(const std::string& name) { return dbCreateAlias(&entry_, name.c_str()) == 0; }

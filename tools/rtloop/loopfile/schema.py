@@ -55,7 +55,7 @@ _DEFINITIONS = {
     "file": {"description": "A table file that gives the first value", "type": "string"},
     "columns": {"description": "Which columns of the file to read: names, or numbers from 1", **_either(_ref("text"))},
     "firstRow": {
-        "description": "What the file's first row holds",
+        "description": "Whether the first row is a heading or data",
         **_either({"enum": ["auto", "names", "numbers"]}, _ref("macro")),
     },
 }
@@ -137,6 +137,21 @@ def _field_options(types: list[_core.DeclaredType]) -> Schema:
     return {rf"^{_NAME}{_PART}?\.{re.escape(ending)}$": schema for ending, schema in endings.items()}
 
 
+def _pv_settings() -> dict[str, Schema]:
+    """By the pattern of what follows the name of a signal or a parameter."""
+    text = _ref("text")
+    endings = {
+        "names": {"description": "The facility's name for each element: a list, or a file", **_either(text)},
+        "unit": {"description": "Engineering unit, shown in the PVs", "type": "string"},
+        r"info\..+": {"description": "An info tag of the records", **_either(text)},
+    }
+    with_files = ["names"]
+    for field in _core.record_fields():
+        endings[field.name] = _option(field, has_one_default=False)
+        with_files += [field.name] if field.spec and field.spec.type in ("number", "integer") else []
+    return endings | {rf"({'|'.join(with_files)})\.{each}": _ref(each) for each in _OF_A_FILE}
+
+
 def _of_any_name(option: _core.DeclaredOption, taken: list[str]) -> Schema:
     """For an option such as <in>.scale, whose first part the user chooses."""
     _, dot, field = option.name.partition(".")
@@ -208,6 +223,7 @@ def _node(declared: _core.DeclaredType, at_another_rate: _core.DeclaredType, fie
     if any(option.accepted.endswith("an imported FMU") for option in declared.options):
         # Any other key may be one of its variables.
         patterns[rf"^{_NAME}(\.({'|'.join(_OF_A_FILE)}))?$"] = True
+    patterns[rf"\.({'|'.join(_pv_settings())})$"] = True
     if declared.borrows_channels:
         patterns[rf"^\w+{_PART}|^\w+(\.\w+){{1,2}}$|^(ao|do|out)$"] = True
     return {
@@ -233,6 +249,7 @@ def _nodes(description: str, types: list[_core.DeclaredType]) -> Schema:
             "type": "object",
             "required": ["type"],
             "properties": {"type": _either(*names, _ref("macro"))},
+            "patternProperties": {rf"^(?!.*\.set\.).*\.{ending}$": each for ending, each in _pv_settings().items()},
             "allOf": [
                 {"if": {"required": ["type"], "properties": {"type": {"const": each.name}}}, "then": _ref(_title(each))}
                 for each in types

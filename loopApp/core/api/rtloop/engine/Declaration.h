@@ -225,6 +225,19 @@ public:
         void* data;
         std::size_t bytes;
     };
+    struct Terminal {
+        Terminal(const Input& in) : input(&in) {}
+        Terminal(const Output& out) : output(&out) {}
+
+        const Input* input = nullptr;
+        const Output* output = nullptr;
+    };
+    struct ParameterUnit {
+        std::string parameter;
+        const Output* of;
+        const Input* per;
+        int secondsPower;
+    };
     /// A table file that was read.
     struct TableSource {
         std::string option;
@@ -272,6 +285,14 @@ public:
     /// The loop's own Delay measure. One node of a loop may supply it.
     void delayMeasure(Measure& target) { measure(target, "", ""); }
 
+    /// These inputs and outputs have one unit, so the PVs of all show that of any. OutputSpec::follows() says so too.
+    void shareUnit(std::vector<Terminal> terminals) { sharedUnits.push_back(std::move(terminals)); }
+    /// A parameter is in the unit of an output, over that of an input if one is given, times a power of seconds.
+    void giveUnit(const std::string& parameterName, const Output& of, const Input* per = nullptr,
+                  int secondsPower = 0) {
+        parameterUnits.push_back({parameterName, &of, per, secondsPower});
+    }
+
     /// The loop's rate in Hz. Throws if it has none.
     double rate() const;
     bool isTrigger() const;
@@ -311,6 +332,8 @@ public:
     std::vector<Derivation> derivations;
     std::vector<MeasureSpec> measures;
     std::vector<TableSource> tables;
+    std::vector<std::vector<Terminal>> sharedUnits;
+    std::vector<ParameterUnit> parameterUnits;
     std::vector<Actuators*> actuators;
     std::vector<Sensors*> sensors;
     std::vector<StateRegion> state;

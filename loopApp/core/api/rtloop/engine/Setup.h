@@ -42,6 +42,11 @@ public:
         static_assert(std::is_trivially_copyable_v<State>);
         node_.lasting.push_back({&state, sizeof state});
     }
+    template <typename Element, typename Allocator>
+    void keepThroughFaults(std::vector<Element, Allocator>& state) {
+        static_assert(std::is_trivially_copyable_v<Element>);
+        node_.lasting.push_back({state.data(), state.size() * sizeof(Element)});
+    }
 
     /// Has a buffer that every cycle uses fetched into the cache while the loop spins for its tick. The node itself,
     /// its signals and what it gave to keep() already are.

@@ -59,6 +59,8 @@ public:
 
     /// As in ": it arose at daq.ai3". Empty if the NaN arose right at `offset`, unless `evenHere`.
     virtual FixedText originOfNan(std::size_t offset, bool evenHere) const noexcept = 0;
+    /// As in " (SR:BPM3:X)". Empty for an element without a name.
+    virtual FixedText bracketedName(std::size_t offset) const noexcept = 0;
     virtual void noteLimit(std::size_t offset) noexcept = 0;
 
     bool anyMarked = false;
@@ -91,6 +93,9 @@ public:
     FixedText originOfNan(std::size_t index, bool evenHere = false) const noexcept {
         return store_->originOfNan(offset(index), evenHere);
     }
+
+    /// For a trip's message, behind the signal: the facility's name of an element, in brackets, if it has one.
+    FixedText bracketedName(std::size_t index) const noexcept { return store_->bracketedName(offset(index)); }
 
     /// From fitIn() on: it is what was written to a device, and so has changed by afterCycle().
     bool isWritten() const noexcept { return isWritten_; }

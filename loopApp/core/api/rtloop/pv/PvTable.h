@@ -120,6 +120,8 @@ public:
     struct Template {
         std::string file;
         Macros macros;
+        /// Its entries, if it is left out where their records' names would be too long or are taken.
+        std::vector<const Pv*> optional;
     };
 
     /// Every table has LastError, which says why the last write was refused.
@@ -132,7 +134,7 @@ public:
     /// Calls `action` on a write of anything but 0. It always reads 0.
     Pv& addButton(const std::string& name, std::function<void()> action);
     /// Names a file of db/ whose records serve some entries. P, PORT and DRV are added to its macros.
-    void addTemplate(std::string file, Macros macros = {});
+    void addTemplate(std::string file, Macros macros = {}, std::vector<const Pv*> optional = {});
 
     /// Ignores case, as asyn does. Null if there is none.
     Pv* find(const std::string& name);
