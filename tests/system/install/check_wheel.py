@@ -106,7 +106,7 @@ def console(request, source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
     if request.param == "wheel":
         console = Console(folder, sys.executable)
-        console.run("pip", "install", f"{request.getfixturevalue('wheel')}[excel,fmu,sdds]", "pytest")
+        console.run("pip", "install", f"{request.getfixturevalue('wheel')}[bluesky,excel,fmu,sdds]", "pytest")
     else:
         # The system's own Python has an older C++ library than the module was built with.
         console = Console(folder, "python3")
