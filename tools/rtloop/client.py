@@ -239,12 +239,13 @@ class Client:
         # A field's alarm is that of its record, and may be left from an earlier write.
         alarm = self._read(name) if field in ("", "VAL", "VAL$") else None
         # The IOC ends a put after a second, even if the loop is held up.
-        if alarm and _is_late(alarm):
+        was_late = bool(alarm and _is_late(alarm))
+        if was_late:
             what = "to take effect, as it will when the loop goes on"
             alarm = self._wait(name, lambda: self._read(name), lambda now: not _is_late(now), what, None)
         if alarm and (alarm.severity, alarm.status) == (INVALID, _WRITE_STATUS):
             raise RefusedError(self.prefix + name, self._last_error(record) or "its alarm is INVALID, WRITE")
-        if request.status != libca.NORMAL:
+        if request.status != libca.NORMAL and not was_late:
             raise RefusedError(self.prefix + name, "it is read-only, or cannot take that value")
 
     def _last_error(self, record: str) -> str:

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <dbChannel.h>
 #include <dbCommon.h>
 #include <dbNotify.h>
 
@@ -35,13 +36,16 @@ Completion::Completion(dbCommon& record) {
     dbNotifyAdd(&record, standIn_);
 }
 
-void Completion::release() {
+void Completion::release(const dbCommon& record, bool hasFailed) {
     dbCommon* const standIn = std::exchange(standIn_, nullptr);
     if (!standIn)
         return;
     // Null if the client has gone.
-    if (standIn->ppn)
+    if (processNotify* const put = standIn->ppn) {
+        if (hasFailed && dbChannelRecord(put->chan) == &record)
+            put->status = notifyError;
         dbNotifyCompletion(standIn);
+    }
     const Lock lock(mutex);
     spare.push_back(standIn);
 }

@@ -14,8 +14,8 @@ public:
     explicit Completion(dbCommon& record);
 
     bool isAwaited() const { return standIn_ != nullptr; }
-    /// Once only, even among copies.
-    void release();
+    /// Once only, even among copies. A client whose put was to this record hears that it has failed, if so.
+    void release(const dbCommon& record, bool hasFailed);
 
 private:
     dbCommon* standIn_ = nullptr;

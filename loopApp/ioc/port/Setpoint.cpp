@@ -138,7 +138,7 @@ void Setpoint::notePut() {
     if (std::count_if(puts_.begin(), puts_.end(), isPlain) > 1)
         puts_.erase(std::find_if(puts_.rbegin(), puts_.rend(), isPlain).base() - 1);
     puts_.push_back({*update, isRefused_ ? 0 : pv_.awaited(), !isRefused_ && pv_.isUnderWay(),
-                     MonotonicClock::now() + patience, Completion(record_)});
+                     MonotonicClock::now() + patience, Completion(record_), isRefused_});
     all_.notePut(*this, puts_.back().completion.isAwaited());
 }
 
@@ -213,12 +213,15 @@ Setpoint::Left Setpoint::settle(const Progress& shown, Nanos now) {
     const RecordLock lock(record_);
     judgeUnprocessedPut();
     follow();
-    std::vector<Completion> done;
+    std::vector<std::pair<Completion, bool>> done;
     Left left;
     bool isLate = false;
     for (Put put : std::exchange(puts_, {})) {
-        if (advance(put, shown, now))
-            done.push_back(std::exchange(put.completion, {}));
+        if (advance(put, shown, now)) {
+            // A ClearFault whose device does not open fails only later.
+            const bool hasFailed = put.isRefused || !put.isTaken || severityShown_ == Severity::Invalid;
+            done.emplace_back(std::exchange(put.completion, {}), hasFailed);
+        }
         if (put.isTaken && !put.completion.isAwaited() && (!put.isLate || put.update <= shown.update))
             continue;
         puts_.push_back(put);
@@ -228,8 +231,8 @@ Setpoint::Left Setpoint::settle(const Progress& shown, Nanos now) {
     }
     if (std::exchange(isLate_, isLate) != isLate)
         refresh();
-    for (Completion& completion : done)
-        completion.release();
+    for (auto& [completion, hasFailed] : done)
+        completion.release(record_, hasFailed);
     return left;
 }
 

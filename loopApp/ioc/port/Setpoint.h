@@ -58,6 +58,7 @@ private:
         bool isUnderWay;
         Nanos deadline;
         Completion completion;
+        bool isRefused;
         bool isTaken = false;
         bool isLate = false;
     };

@@ -129,17 +129,20 @@ def test_a_fault_is_read_and_cleared(either, ioc, pva):
     ioc.wait_for("State", "Fault")
     fault = pva("wait(fb.Fault.get_value)")
     assert (fault if isinstance(fault, str) else bytes(fault).rstrip(b"\0").decode()) == ioc.text("Fault") != ""
+    with pytest.raises(RuntimeError, match="FailedStatus"):
+        pva("RE(bps.mv(fb.Enable, 'Enable'))")
     pva("RE(bps.mv(fb.ilk.in_, 0)); RE(bps.trigger(fb.ClearFault, wait=True))")
     assert pva("wait(fb.State.get_value)") == "Disabled"
     pva("RE(bps.mv(fb.Enable, 'Enable'))")
     ioc.wait_for("State", "Running")
 
 
-def test_a_refused_write_ends_the_scan_with_the_reason(own, ioc, pva):
+def test_a_refused_write_ends_the_scan(either, ioc, pva):
     plan = "RE(bp.list_scan([fb.ctl.out], fb.ctl.fade, [2, -1, 3]), {'event': lambda _, each: seen.append(each)})"
-    with pytest.raises(RuntimeError, match="WriteError") as failure:
+    with pytest.raises(RuntimeError, match="FailedStatus") as failure:
         pva(f"seen = []; {plan}")
-    assert ioc.text("LastError") in str(failure.value) and "ctl:fade" in ioc.text("LastError")
+    assert "ctl:fade" in ioc.text("LastError")
+    assert (ioc.text("LastError") if pva("kind") == "LoopDevice" else "Error in dbNotify") in str(failure.value)
     assert pva("len(seen)") == 1 and ioc.get("ctl:fade_RBV") == 2
     pva("RE(bps.mv(fb.ctl.fade, 0.1))")
 
@@ -150,7 +153,7 @@ def test_a_whole_number_is_not_rounded(own, pva, value):
         pva("RE(bps.mv(fb.wave.seed, value))", value=value)
 
 
-def test_a_write_that_a_hung_loop_has_not_taken_fails(own, ioc, pva, hang):
+def test_a_write_that_a_hung_loop_has_not_taken_fails(either, ioc, pva, hang):
     ticks = [None]
 
     def stands_still(tick):
@@ -160,11 +163,12 @@ def test_a_write_that_a_hung_loop_has_not_taken_fails(own, ioc, pva, hang):
     hang.touch()
     try:
         ioc.wait_for("Tick", stands_still)
-        with pytest.raises(RuntimeError, match="has not taken it"):
+        with pytest.raises(RuntimeError, match="has not taken it" if pva("kind") == "LoopDevice" else "Error in dbNotify"):
             pva("RE(bps.mv(fb.ctl.kp, 4))")
     finally:
         hang.unlink()
     ioc.wait_for("ctl:kp_RBV", 4)
+    ioc.put("ctl:kp", 0.5)
 
 
 def test_only_its_own_hold_may_keep_a_write_waiting(own, ioc, pva):
