@@ -253,7 +253,15 @@ void Runner::SourceWatch::cycleEnded(const Cycle& /*cycle*/) noexcept {
     previousPass_ = now;
     if (!source_)
         program_.idle();
-    intervals_.writeFromRt([&](Interval& interval) { recordLatest(interval, true); });
+    // New parameters count as taken once a cycle has used them, so that a client whose put has completed reads their
+    // effect. If cycles are rare or have paused, its put must complete without one.
+    const bool expectsACycle = previousStart_ != noTime && now - previousStart_ < 600 * millisecond;
+    intervals_.writeFromRt([&](Interval& interval) {
+        const std::uint64_t used = copiedGeneration_;
+        recordLatest(interval, true);
+        if (expectsACycle)
+            interval.latest.generation = copiedGeneration_ = used;
+    });
     finishPass();
 }
 

@@ -17,7 +17,7 @@ LONG = "SR01C-DI-FOFB-01:HORIZONTAL:ORB:"
 # The first loop is slow, so a set that did not wait for its cycle would be seen.
 SCRIPT = f"""
     {LOAD_TEST_NODES}
-    loopCreate fb "rate=100Hz timeout=10min enable=1"
+    loopCreate fb "rate=20Hz timeout=10min enable=1"
     loopAddIo fb daq sim "ao0=law.out"
     loopAddBlock fb law calc "expr=A*A+1 a=0"
     loopAddBlock fb ctl pid "in=0 kp=0.5"
