@@ -1,9 +1,11 @@
 #include "ValueWatch.h"
 
+#include <cstring>
 #include <unordered_map>
 
 #include <dbAccess.h>
 #include <dbStaticLib.h>
+#include <epicsThread.h>
 #include <recSup.h>
 #include <special.h>
 
@@ -30,11 +32,29 @@ const Watched* watchOn(const DBADDR& field) {
     return found == watched.end() || !dbIsValueField(field.pfldDes) ? nullptr : &found->second;
 }
 
+/// If the put of a PVA client that waits is refused, QSRV throws an exception through Base. That leaves the record
+/// locked for good, and the lock that all puts with callback need. Such a put has given the record its `ppnr`.
+bool mayRefuse(const dbCommon& record) {
+    return !record.ppnr || std::strcmp(epicsThreadGetNameSelf(), "TCP-rx") != 0;
+}
+
+/// No one sees the value in between, since the record's lock is held.
+long undoPut(const DBADDR& field, int after, Pv& entry) {
+    thread_local std::string before;
+    if (after) {
+        before.copy(static_cast<char*>(field.pfield), before.size());
+        entry.complain("it is read-only");
+    } else {
+        before.assign(static_cast<const char*>(field.pfield), field.field_size);
+    }
+    return 0;
+}
+
 /// For a VAL that lies in the record itself.
 long aroundPut(DBADDR* field, int after) {
     if (const Watched* const watch = watchOn(*field)) {
         if (!watch->onPut)
-            return S_db_noMod;
+            return mayRefuse(*field->precord) ? S_db_noMod : undoPut(*field, after, *watch->readback.pv);
         watch->onPut();
     }
     const Original& original = originals.at(field->pfldDes->pdbRecordType);
@@ -48,7 +68,10 @@ long afterPut(DBADDR* field, long count) {
     if (const Watched* const watch = watchOn(*field)) {
         if (!watch->onPut) {
             watch->readback.load(watch->readback.pv->read());
-            return S_db_noMod;
+            if (mayRefuse(*field->precord))
+                return S_db_noMod;
+            watch->readback.pv->complain("it is read-only");
+            return 0;
         }
         watch->onPut();
     }

@@ -37,6 +37,11 @@ def test_a_put_to_any_readback_fails_and_leaves_it(rtloop_ioc):
     ioc.connect([*numbers, *(f"{name}.VAL$" for name in texts)])
     false = {name: 1 - ioc.get(name) for name in records(ioc, "bi")}
 
+    for client, name in [(["caput", "-c"], "State"), (["pvput"], "ctl:kp_RBV"), (["caput", "-c"], "daq:ai")]:
+        command = [build.BASE_BIN / client[0], *client[1:], ioc.prefix + name, "3"]
+        result = subprocess.run(command, env=ioc.environment, capture_output=True, text=True, check=False)
+        assert re.search("fail|error", result.stdout + result.stderr, re.IGNORECASE), name
+
     for name in numbers:
         # A count may pass through any whole number, but is never negative.
         value = false.get(name, FALSE if name.endswith(("State", "Cause", "Guardian", "_RBV")) else -FALSE)
@@ -47,10 +52,6 @@ def test_a_put_to_any_readback_fails_and_leaves_it(rtloop_ioc):
         assert ioc.text(name) != "all is well", name
     assert (list(ioc.get("fir:taps_RBV")), ioc.text("law:expr_RBV")) == ([1, 2], "A")
 
-    for client, name in [(["caput", "-c"], "State"), (["pvput"], "ctl:kp_RBV"), (["caput", "-c"], "daq:ai")]:
-        command = [build.BASE_BIN / client[0], *client[1:], ioc.prefix + name, "3"]
-        result = subprocess.run(command, env=ioc.environment, capture_output=True, text=True, check=False)
-        assert re.search("fail|error", result.stdout + result.stderr, re.IGNORECASE), name
     assert (ioc.label("State"), ioc.get("ctl:kp_RBV")) == ("Disabled", 0.5)
 
 

@@ -85,3 +85,14 @@ def test_a_pvi_group_can_be_monitored_and_not_written(ioc, pva):
     pva(MONITOR)
     wait_until(lambda: pva("len(updates)"), "the first update")
     assert pva("subscription.close(); updates[0]")["value"]["offset"] == get(pva, name)["value"]["offset"] == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("wave:offset_RBV", 7), ("State", 4), ("wave:table_RBV", [7, 7]), ("Fault", "none")]
+)
+def test_a_waiting_put_to_a_readback_changes_nothing_and_blocks_nothing(ioc, pva, name, value):
+    before = ioc.get(name)
+    pva("p4p.put(name, {'value': value}, wait=True, timeout=TIMEOUT)", name=ioc.prefix + name, value=value)
+    ioc.wait_for_text("LastError", f"{name}: it is read-only")
+    np.testing.assert_array_equal(ioc.get(name), before)
+    ioc.put("wave:amplitude", 2)
