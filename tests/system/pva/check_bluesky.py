@@ -163,7 +163,9 @@ def test_a_write_that_a_hung_loop_has_not_taken_fails(either, ioc, pva, hang):
     hang.touch()
     try:
         ioc.wait_for("Tick", stands_still)
-        with pytest.raises(RuntimeError, match="has not taken it" if pva("kind") == "LoopDevice" else "Error in dbNotify"):
+        with pytest.raises(
+            RuntimeError, match="has not taken it" if pva("kind") == "LoopDevice" else "Error in dbNotify"
+        ):
             pva("RE(bps.mv(fb.ctl.kp, 4))")
     finally:
         hang.unlink()
