@@ -4,8 +4,11 @@ import time
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from rtloop.client import Client
-from rtloop.errors import UserError
+from rtloop.errors import RefusedError, UserError
+from rtloop.libca import DTYPES
 
 STATE_RUNNING, STATE_STALLED, STATE_INVALID = 1, 3, 4
 LEAST_TIMED_SECONDS = 1
@@ -25,6 +28,15 @@ def require_running(loop: Client) -> None:
 def measured_rate(loop: Client) -> float:
     """An IOC that has only just started has none yet."""
     return float(loop.wait_for("Rate", lambda rate: rate > 0))
+
+
+def refuse_clamping(loop: Client, name: str, value: Any) -> None:
+    """The record of a scalar clamps a value to its drive limits, and reports success."""
+    fields, channel = [f"{name}.DRVL", f"{name}.DRVH"], loop.channel(name)
+    if channel.capacity == 1 and DTYPES[channel.type].kind == "f" and len(loop.present(fields)) == len(fields):
+        lowest, highest = map(loop.get, fields)
+        if lowest < highest and not lowest <= (number := np.asarray(value).item()) <= highest:
+            raise RefusedError(loop.prefix + name, f"{number:g} is beyond its drive limits, {lowest:g} to {highest:g}")
 
 
 class TickTimer:

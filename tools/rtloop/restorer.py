@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from rtloop.blockpvs import STATE_RUNNING
+from rtloop.blockpvs import STATE_RUNNING, refuse_clamping
 from rtloop.capture.ending import ENDING_SIGNALS
 from rtloop.client import Client
 from rtloop.errors import RefusedError, UserError
@@ -106,6 +106,8 @@ def _put_together(loop: Client, values: Mapping[str, Any]) -> None:
         raise UserError(f"{loop.prefix}Hold is set, and ending it would apply somebody else's writes")
     if locked := [name for name in values if not loop.may_write(name)]:
         raise RefusedError(loop.prefix + locked[0], "access security does not let you write it")
+    for name, value in values.items():
+        refuse_clamping(loop, name, value)
     before = {name: loop.get(f"{name}_RBV") for name in values}
     try:
         loop.put("Hold", 1)
@@ -140,6 +142,7 @@ class _Service:
 
     def put(self, value: Any, seconds: float) -> tuple[int, int]:
         assert isinstance(self.loan, Loan)
+        refuse_clamping(self.loop, self.loan.name, value)
         if not self.loan.is_ours(self.loop):
             raise UserError(f"somebody else has written {self.loop.prefix}{self.loan.name}")
         if self.loop.get("Hold"):

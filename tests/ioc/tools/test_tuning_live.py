@@ -151,6 +151,16 @@ def test_nobody_elses_held_writes_are_applied_and_refused_gains_leave_no_trace(i
     assert ioc.label("ctl:mode_RBV") == "auto"
 
 
+def test_nothing_is_written_that_a_drive_limit_would_clamp(rtloop_ioc):
+    ioc = rtloop_ioc(SCRIPT.replace("setpoint=[1 2]", "setpoint=1 setpoint.DRVH=1.2 ki.DRVH=50"))
+    ioc.wait_for("State", "Running")
+    with pytest.raises(UserError, match=r"1\.5 is beyond its drive limits"):
+        measure_step(ioc, 0.5, duration=0.4)
+    with pytest.raises(UserError, match="60 is beyond its drive limits"), restoring(ioc) as restorer:
+        restorer.put_together({"ctl:kp": 0.1, "ctl:ki": 60})
+    assert [ioc.get(f"ctl:{name}_RBV") for name in ("setpoint", "kp", "ki")] == [1, 0, KI]
+
+
 def test_what_cannot_be_measured_is_refused_before_any_write(ioc):
     before = ioc.read("ctl:setpoint").timestamp, ioc.read("ctl:mode").timestamp
     for message, attempt in [

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from rtloop.blockpvs import BlockPvs, measured_rate, require_running
+from rtloop.blockpvs import BlockPvs, measured_rate, refuse_clamping, require_running
 from rtloop.bode.linearity import checked
 from rtloop.bode.response import NEAR_ENOUGH, Point, Response
 from rtloop.errors import UserError
@@ -61,6 +61,7 @@ class Sweep:
             raise UserError(f"{self.pvs.block} is busy with another measurement")
         names = list(map(self.pvs.name, SETTINGS))
         self.pvs.loop.connect(names)
+        refuse_clamping(self.pvs.loop, self.pvs.name("amplitude"), self.amplitude)
         with preserving(self.pvs.loop, names):
             try:
                 for name, value in {"channel": channel, "segments": self.segments, "amplitude": self.amplitude}.items():
