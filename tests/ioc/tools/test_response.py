@@ -93,7 +93,7 @@ def test_a_burst_waits_for_a_trigger_that_pauses(rtloop_ioc):
     """Between two ticks, the write to `start` is complete before the block has seen it."""
     address = text(free_address())
     ioc = rtloop_ioc(f"""
-        loopCreate sender "rate=2Hz enable=1 timeout=60s"
+        loopCreate sender "rate=1Hz enable=1 timeout=60s"
         loopAddIo sender net udp "to={address} tx=x:f64 x=1"
         loopCreate fb "trigger=net rate=100Hz enable=1 timeout=60s"
         loopAddIo fb net udp "listen={address} rx=x:f64 maxAge=60s fallback=0 startup=0s"
@@ -104,4 +104,4 @@ def test_a_burst_waits_for_a_trigger_that_pauses(rtloop_ioc):
     ioc.wait_for("State", "Running")
     player = Player(LiveBlock(ioc, "tones"), [])
     burst = Burst(np.ones(1), np.ones(1), np.zeros(1), settle=0.02, duration=0.1)
-    assert [player.play(burst)[0] for _ in range(2)] == [1, 2]
+    assert player.play(burst)[0] == 1

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtloop.blockpvs import BlockPvs, not_running
+from rtloop.blockpvs import BlockPvs, measured_rate, not_running
 from rtloop.client import Client
-from rtloop.errors import UserError
+from rtloop.errors import NoAnswerError, UserError
 from rtloop.offline.arguments import Floats
 from rtloop.offline.loop import Loop
 
@@ -37,9 +37,11 @@ class LiveBlock:
     def press(self, button: str) -> None:
         self._pvs.put(button)
 
-    def rate(self) -> float:
-        """An IOC that has only just started has none yet."""
-        return float(self._pvs.loop.wait_for("Rate", lambda rate: rate > 0))
+    def rate(self, wanted: float = 0) -> float:
+        """A stall lowers it for a second, so it waits a while for one that is as high as `wanted`."""
+        with contextlib.suppress(NoAnswerError):
+            return float(self._pvs.loop.wait_for("Rate", lambda rate: rate > 0 and rate >= wanted))
+        return measured_rate(self._pvs.loop)
 
     def names(self, vector: str) -> list[str]:
         return self._pvs.loop.names(self._pvs.name(vector))
@@ -80,7 +82,7 @@ class OfflineBlock:
     def press(self, button: str) -> None:
         self._loop.press(f"{self.name}.{button}")
 
-    def rate(self) -> float:
+    def rate(self, wanted: float = 0) -> float:
         return float(self._loop.rate or 0)
 
     def names(self, vector: str) -> list[str]:

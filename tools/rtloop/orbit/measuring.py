@@ -68,7 +68,7 @@ class Measurement:
 
     def run(self, frequency: float | None, progress: Callable[[str], None]) -> None:
         require_running(self._block)
-        rate = self._block.rate()
+        rate = self._block.rate(wanted=8 * (frequency or 0))
         if frequency is not None and frequency > rate / 8:
             raise UserError(f"the frequency, {frequency:g} Hz, is too high. Accepted: up to an eighth of the rate")
         # The measured rate is a little off.
