@@ -15,6 +15,7 @@ import pytest
 from scipy.linalg import block_diag
 
 import rtloop
+from rtloop.client import MINOR
 from rtloop.testing import wait_until
 from support import build, command
 from system.manual import pages
@@ -140,6 +141,15 @@ def test_the_page_shows_the_loop_file():
     assert shown == (EXAMPLE / "ring.json5").read_text()
 
 
+def test_channels_have_names_and_units_and_the_uncorrected_orbit_is_in_alarm(terminal):
+    with rtloop.Client(timeout=PATIENCE, addresses=terminal.address) as ioc:
+        orbit = lattice.closed_orbit(lattice.misaligned())
+        for name, index in (("SR:C01:BPM01:X", 0), ("SR:C09:BPM07:X", 86), ("SR:C32:BPM10:Y", 639)):
+            ioc.wait_for(name, pytest.approx(orbit[index], abs=1))
+        assert [ioc.text(f"{name}.EGU") for name in ("RING:orbit:rms", "SR:C32:SH3:V")] == ["um", "urad"]
+        ioc.wait_for_severity("RING:orbit:rms", MINOR)
+
+
 def test_the_measured_matrix_is_within_2_percent_of_pyats(measured, model):
     assert measured.shape == (640, 192)
     of_rms, worst = rms(measured - model) / rms(model), abs(measured - model).max() / abs(model).max()
@@ -244,5 +254,6 @@ def test_a_monitor_fails_and_the_orbit_does_not_jump(terminal, ki):
 def test_more_monitors_than_the_mask_may_take_trip_the_loop(terminal, ki):
     terminal.fail(range(100, 105))
     wait_until(lambda: terminal.caget("State") == "Fault", "the trip", PATIENCE)
-    print(terminal.caget("Fault", "-S"))
+    assert "5 sensors are bad" in (fault := terminal.caget("Fault.$", "-S"))
+    assert any(name in fault for name in MONITORS[100:105])
     wait_until(lambda: not terminal.vector("net:kick").any(), "the correctors to go safe", PATIENCE)
