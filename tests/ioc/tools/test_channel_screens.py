@@ -22,6 +22,14 @@ ORBIT = f"""
     loopAddBlock fb one mask "in=1"
     loopLoadRecords fb $(P)
 """
+NAMES = [f"SR:{{BPM{n + 1}}}X" for n in range(12)]
+NAMED = f"""
+    loopCreate fb "rate=20"
+    loopAddIo fb ring sim "inputs=12 outputs=12 ai.names={",".join(NAMES)}"
+    loopAddBlock fb bpm mask "in=ring.ai"
+    loopAddBlock fb two gain "in=[1,2]"
+    loopLoadRecords fb $(P)
+"""
 PULSED = """
     loopCreate fb "rate=20"
     loopAddIo fb daq sim "ao0=seq.ref"
@@ -147,6 +155,29 @@ def test_an_orbit_feedback(rtloop_ioc, tmp_path):
         check_tables(screens)
         check_plots(screens)
     check_marks(pydm)
+
+
+def test_names_and_extremes(rtloop_ioc, tmp_path):
+    pydm, phoebus = write_screens(rtloop_ioc(NAMED), tmp_path)
+    for screens in (pydm, phoebus):
+        inputs = screens.table("node-ring-ai-*")
+        assert [value_of(inputs[n][0], "text").strip() for n in range(12)] == NAMES
+        outputs = screens.table("node-ring-ao-*")
+        assert not any("BPM" in "".join(each.itertext()) for each in outputs[0]), "as wide, but other channels"
+        assert screens.plots("node-bpm") == [{"bpm:out", "bpm:out:Min", "bpm:out:Max", "bpm:used"}]
+        assert reads(screens.widgets("node-bpm")) >= {"bpm:bad:Min", "bpm:bad:Max", "bpm:bad:Rms", "bpm:out:Names"}
+        assert reads(screens.table("node-two")[1]) == {"two:out1", "two:out1:Min", "two:out1:Max", "two:out1:Rms"}
+
+    # The mask inherits its names, so its screens read them from the IOC.
+    names = np.frombuffer(",".join(NAMES).encode() + bytes(1), np.uint8)
+    rows, scripted = pydm.table("node-bpm-*"), phoebus.table("node-bpm-*")
+    for n, name in enumerate(NAMES):
+        assert apply_rule(rows[n][0], {"bpm:out:Names": names}) == name
+        assert pvs_of(scripted[n][0]) == {"bpm:out:Names"}
+        assert f'.split(",")[{n}]' in scripted[n][0].findtext(".//script/text")
+    (listing,) = (each for each in pydm.widgets("node-bpm") if value_of(each, "rules"))
+    text = apply_rule(listing, {"bpm:out:Names": names, "bpm:used": np.arange(12) % 11})
+    assert text == "2 of 12: SR:{BPM1}X (0), SR:{BPM12}X (11)"
 
 
 def test_a_sequence(rtloop_ioc, tmp_path):

@@ -52,10 +52,11 @@ class Channels:
         self._parameters = [vector for vector in vectors if vector.is_parameter]
         self._width, self.is_wide = vectors[0].width, vectors[0].is_wide
         self._title = "channels" if len(vectors) > 1 else vectors[0].name
-        self._aliases = next((signal.aliases for signal in self._signals if signal.aliases), {})
-        # A signal that only inherits its names has no aliases, and a dump lacks the value of its Names.
+        aliases = next((signal.aliases for signal in self._signals if signal.aliases), {})
+        # A signal that only inherits its names has no aliases, and dbDumpRecord cuts the text of its Names short.
         names = (f"{signal.name}:Names" for signal in self._signals)
         self._names = next((f"{node}:{name}" for name in names if name in records), "")
+        self._aliases = aliases if len(aliases) == self._width or not self._names else {}
 
         self._is_mask = _is_mask(records)
         self._used = next((signal for signal in self._signals if self._is_mask and signal.name == "used"), None)

@@ -59,7 +59,7 @@ def _row(name: str, record: Record, *widgets: Widget) -> Row:
 
 
 def _signal_rows(node: str, signals: Sequence[str], records: Mapping[str, Record]) -> list[Row]:
-    weights = (_WEIGHTS[0] - 0.5, 0.9, 0.7, 0.7, 0.7, _WEIGHTS[3] - 0.3)
+    weights = (0.8, 0.9, 0.67, 0.67, 0.66, _WEIGHTS[3])
     ranged = [name for name in signals if all(f"{name}:{extreme}" in records for extreme in vectors.EXTREMES)]
     rows = [standard.heading("Signals")] if signals else []
     if ranged:

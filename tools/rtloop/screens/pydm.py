@@ -132,7 +132,11 @@ def _describe(widget: model.Widget) -> tuple[str, Properties]:
             digits: Properties = {"precisionFromPV": False, "precision": 0} if is_whole else {}
             return "PyDMLabel", {"channel": _channel(pv), "showUnits": units, "alignment": _aligned("right"), **digits}
         case model.Numbers(pv):
-            return "PyDMLabel", {"channel": _channel(pv), "alignment": _aligned("left", "Qt::AlignTop")}
+            return "PyDMLabel", {
+                "channel": _channel(pv),
+                "alignment": _aligned("left", "Qt::AlignTop"),
+                "styleSheet": "padding-top: 2px; padding-bottom: 3px",  # no room for part of a second line
+            }
         case model.Text(pv, lines, is_array):
             return "PyDMLabel", {
                 "channel": _channel(pv, is_text=not is_array),

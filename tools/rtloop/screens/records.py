@@ -90,8 +90,11 @@ def of_loop(records: dict[str, Record], prefix: str | None) -> tuple[str, dict[s
     if prefix is None or prefix not in ports:
         problem = "there are several loops" if prefix is None else f"no loop has the prefix {prefix}"
         raise UserError(f"{problem}: give --prefix one of {', '.join(ports)}.{guess(prefix or '', ports)}")
-    return prefix, {
+    own = {
         record.address[1]: record
         for name, record in records.items()
         if (record.address[0], name) == (ports[prefix], prefix + record.address[1])
     }
+    # No port serves these.
+    names = (f"{name}:Names" for name in own)
+    return prefix, own | {name: records[prefix + name] for name in names if prefix + name in records}
