@@ -32,7 +32,7 @@ export ASAN_OPTIONS ?= abort_on_error=1:detect_leaks=0:verify_asan_link_order=0
 export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
 export TSAN_OPTIONS ?= abort_on_error=1:halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=$(CURDIR)/tests/system/race/known.supp
 
-.PHONY: all extension python-env lint-env static-env modelica-env $(WORKFLOW_GOALS)
+.PHONY: all extension python-env lint-env static-env modelica-env pva-env $(WORKFLOW_GOALS)
 .NOTPARALLEL:
 
 all: IN_PLACE =
@@ -44,7 +44,7 @@ ifeq ($(SITE_BASE),)
 	@line='EPICS_BASE = $(LOCAL_BASE)'; grep -qsxF "$$line" configure/RELEASE.conda || echo "$$line" > configure/RELEASE.conda
 endif
 
-python-env lint-env static-env modelica-env:
+python-env lint-env static-env modelica-env pva-env:
 	@$(CREATE_ENV) $(@:-env=)
 
 built: setup
@@ -92,6 +92,9 @@ check-install: extension $(if $(wildcard $(BASE)/lib/*/libCom.a),,static-env)
 
 check-fmu: extension modelica-env demo-coil
 	@$(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/system/modelica)
+
+check-pva: extension pva-env
+	@$(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/system/pva)
 
 # ThreadSanitizer's own locks spin. Real-time threads that wait for one can take every core from the thread that has it.
 NO_REALTIME = prlimit --rtprio=0 $(if $(filter 0,$(shell id -u)),setpriv --bounding-set=-sys_nice --inh-caps=-sys_nice)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import rtloop
+import rtloop._core
 from offline.sequence.sequences import COIL, changed, described
 from rtloop.client import MINOR
 from rtloop.errors import RefusedError

@@ -43,6 +43,7 @@ def errors(path):
         ("# rtloop-table 1\n{0}, {1}, {2}\n", ""),
         ('Name\n"{0}"\n"{1}"\n"{2}"\n', ""),
         ("s;PV;limit;;\n0,5;{0};1,5;;\n1,5;{1};2;;\n2,5;{2};;;\n;;;;\n", ""),
+        ("sep=;\nName of each monitor, by cell\n\ncell;name\n1;{0}\n1;{1}\n2;{2}\n", ""),
         (",name\n0,{0}\n1,{1}\n2,{2}\n", ""),
         ("x\ty\n{0}\tA\n{1}\tB\n{2}\tC\n", "ai.names.columns=X"),
         ("1 {0}\n2 {1}\n3 {2}\n", "ai.names.columns=2"),
@@ -66,6 +67,7 @@ def test_a_file_of_names_is_read_as_people_save_it(file, tmp_path, text, options
         ("A\nB.VAL\nC\n", "\"B.VAL\" holds '.'"),
         ("A\nB\nA\n", "A names both daq.ai0 and daq.ai2"),
         ("# rtloop-table 2\nA\nB\nC\n", "version"),
+        ("name\nA\nname\nB\nC\n", "it has 2 names"),
         ("# none\n", "it holds no names"),
     ],
 )
