@@ -31,7 +31,10 @@ class MaskBlock final : public Block, public ChannelChoice, public Linearizable,
 
     void declare(Declaration& node) override {
         source_ = &node.input(in_, "in", "The sensors' readings");
-        node.input(reference_, "reference", "Subtracted from each, as a reference orbit").initial(0).matches(in_);
+        node.input(reference_, "reference", "Subtracted from each, as a reference orbit")
+            .initial(0)
+            .matches(in_)
+            .widens();
         declareChoice(node, use_, in_, "use", "0 masks a sensor");
         maxBad_ = node.option("maxBad", Spec::integer(0).atLeast(0),
                               "How many bad sensors are masked automatically. One more trips the loop")

@@ -9,6 +9,7 @@ void PidBlock::declare(Declaration& node) {
     setpointSpec_ = &node.input(setpoint_, "setpoint", "Value to hold the measurement at")
                          .initial(0)
                          .matches(in_)
+                         .widens()
                          .serves(Role::Setpoint);
     node.input(feedForward_, "ff", "Feed-forward, added to the output").initial(0).matches(in_);
     manualSpec_ = &node.input(manual_, "manual", "Output in manual mode; until it is written, the output holds")

@@ -13,7 +13,7 @@ bool isAnElement(const SignalPv& signal) {
 
 /// Three more records for each element of a wide vector would slow every update, and its waveforms say the same.
 bool hasExtremes(const SignalPv& signal) {
-    constexpr std::size_t widestOfADevice = 128, widestOfABlock = 32;
+    constexpr std::size_t widestOfADevice = 128, widestOfABlock = 16;
     return !isAnElement(signal) ||
            signal.output->output->size() <= (signal.entry->io() ? widestOfADevice : widestOfABlock);
 }

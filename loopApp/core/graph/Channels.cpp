@@ -16,13 +16,6 @@ struct Scaling {
     std::vector<Value> offsets;
 };
 
-/// A unit given with a limit, as in ao0.max=5V, can be checked only where all channels have the same one.
-std::string commonUnit(const std::vector<std::string>& units) {
-    const bool same =
-        !units.empty() && std::count(units.begin(), units.end(), units[0]) == std::ptrdiff_t(units.size());
-    return same && units[0] != "s" && units[0] != "%" ? units[0] : "";
-}
-
 Scaling readScaling(Declaration& node, const std::string& name, std::size_t count, const std::string& rawUnit) {
     const std::string raw = rawUnit.empty() ? "raw" : rawUnit;
     Scaling scaling;

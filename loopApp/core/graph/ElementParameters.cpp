@@ -9,7 +9,13 @@ bool isPerElement(const NodeEntry& entry, const ParameterSpec& parameter) {
 
 void widenElementParameters(NodeEntry& entry) {
     for (ParameterSpec& parameter : entry.declaration.parameters) {
-        if (!isPerElement(entry, parameter))
+        const auto widens = [&](const InputSpec& input) {
+            return input.isWidened && input.parameter == parameter.parameter;
+        };
+        const auto& inputs = entry.declaration.inputs;
+        const bool isOneForAll =
+            parameter.initial.array().size() == 1 && std::any_of(inputs.begin(), inputs.end(), widens);
+        if (!isPerElement(entry, parameter) && !isOneForAll)
             continue;
         const InputSpec& channels = entry.declaration.inputs.front();
         const std::size_t width = channels.input->size();

@@ -18,7 +18,6 @@ Id merged(Id a, Id b) {
 void LabelSpread::forwards(const std::vector<LabelGroup>& groups) {
     for (const LabelGroup& group : groups)
         share(group, Way::Forwards);
-    std::replace(labels_.begin(), labels_.end(), awaited, none);
 }
 
 void LabelSpread::backwards(const std::vector<LabelGroup>& groups) {
@@ -29,7 +28,7 @@ void LabelSpread::backwards(const std::vector<LabelGroup>& groups) {
 void LabelSpread::offer(std::size_t element, Id label, Way way) {
     if (way == Way::Backwards && label < firstLabel)
         return;
-    if (Id& present = labels_[element]; present == none) {
+    if (Id& present = labels_[element]; present == none || (present == awaited && label >= firstLabel)) {
         present = label;
         isTentative_[element] = way == Way::Backwards;
     } else if (isTentative_[element] && present != label) {
@@ -48,9 +47,13 @@ void LabelSpread::share(const LabelGroup& group, Way way) {
     Id ofAll = none;
     for (std::size_t index = 0; index < width; ++index) {
         Id ofInputs = none, ofOutputs = none;
-        for (const Member& member : group.members)
-            if (Id& side = member.isOutput ? ofOutputs : ofInputs; isLevel(member))
-                side = merged(side, labels_[member.first + index]);
+        for (const Member& member : group.members) {
+            const Id own = isLevel(member) ? labels_[member.first + index] : none;
+            if (!member.isOutput)
+                ofInputs = merged(ofInputs, own);
+            else if (own != awaited)
+                ofOutputs = merged(ofOutputs, own);
+        }
         const Id label = ofOutputs != none ? ofOutputs : ofInputs;
         ofAll = index == 0 || label == ofAll ? label : none;
         for (const Member& member : group.members)

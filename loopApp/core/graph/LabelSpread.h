@@ -21,7 +21,8 @@ struct LabelGroup {
 class LabelSpread {
 public:
     using Id = std::uint32_t;
-    /// `several` is no label, and takes none. `awaited` takes one only from its readers, as do all behind it.
+    /// `several` is no label, and takes none. `awaited` is none yet, and keeps what it is combined with from passing
+    /// on.
     static constexpr Id none = 0, several = 1, awaited = 2, firstLabel = 3;
 
     explicit LabelSpread(std::vector<Id>& labels) : labels_(labels), isTentative_(labels.size()) {}

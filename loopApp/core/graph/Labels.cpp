@@ -46,20 +46,44 @@ void addSharedUnits(const Declaration& block, Groups& groups) {
     }
 }
 
-/// A channel keeps its name through whatever works element by element. Only backwards does it cross a controller.
-void addSharedNames(const Declaration& block, Groups& forwards, Groups& backwards) {
-    LabelGroup channels;
-    const auto controls = [](const OutputSpec& output) { return output.isControl && output.flow == Flow::Elementwise; };
-    const auto control = std::find_if(block.outputs.begin(), block.outputs.end(), controls);
-    if (control != block.outputs.end()) {
-        addSharedUnits(block, forwards);
-        for (const InputSpec& input : block.inputs)
-            if (input.role == InputSpec::Role::Measurement)
-                addMember(channels, *input.input);
-        addMember(channels, *control->output);
-        backwards.push_back(channels);
-        return addSharedUnits(block, backwards);
+/// What an element has until a name reaches it.
+LabelSpread::Id firstNameOf(const NodeEntry& entry, const OutputSpec& output) {
+    // A device's channel has its own name or none, and so has what is picked or pooled from such channels.
+    const auto isIt = [&](const Declaration::Terminal& terminal) { return terminal.output == output.output; };
+    const auto holdsIt = [&](const auto& terminals) { return std::any_of(terminals.begin(), terminals.end(), isIt); };
+    const auto& shared = entry.declaration.sharedUnits;
+    if (entry.io() || (output.flow == Flow::Mixed && std::any_of(shared.begin(), shared.end(), holdsIt)))
+        return LabelSpread::several;
+    const bool isNewChannel = output.isControl || output.flow == Flow::Mixed || output.flow == Flow::Unknown;
+    return isNewChannel ? LabelSpread::awaited : LabelSpread::none;
+}
+
+/// Its error belongs to the measurement, and its output to the actuator. Only backwards does a name cross it.
+void addControlledNames(const Declaration& block, const Output& control, Groups& forwards, Groups& backwards) {
+    Groups sides;
+    addSharedUnits(block, sides);
+    for (LabelGroup& side : sides) {
+        auto& members = side.members;
+        if (std::any_of(members.begin(), members.end(),
+                        [&](const auto& each) { return each.isOutput && each.first == control.offset(); }))
+            members.erase(
+                std::remove_if(members.begin(), members.end(), [](const auto& each) { return !each.isOutput; }),
+                members.end());
     }
+    forwards.insert(forwards.end(), sides.begin(), sides.end());
+    LabelGroup& crossing = backwards.emplace_back();
+    addMember(crossing, control);
+    for (const InputSpec& input : block.inputs)
+        if (input.role == InputSpec::Role::Measurement)
+            addMember(crossing, *input.input);
+}
+
+/// A channel keeps its name through whatever works element by element.
+void addSharedNames(const Declaration& block, Groups& forwards, Groups& backwards) {
+    for (const OutputSpec& output : block.outputs)
+        if (output.isControl && output.flow == Flow::Elementwise)
+            return addControlledNames(block, *output.output, forwards, backwards);
+    LabelGroup channels;
     for (const OutputSpec& output : block.outputs)
         if (output.flow == Flow::Elementwise || (output.sizedBy && output.flow == Flow::None))
             addMember(channels, *output.output);
@@ -144,10 +168,7 @@ void Labels::findNames(const NodeEntries& nodes, const SignalStore& store, Mista
                 const ItemSettings& settings = entry->pvSettings.of(output);
                 for (std::size_t index = 0; index < output.output->size(); ++index) {
                     Id& id = names_[output.output->offset() + index];
-                    // A device's channel has its own name or none.
-                    id = entry->io()        ? LabelSpread::several
-                         : output.isControl ? LabelSpread::awaited
-                                            : LabelSpread::none;
+                    id = firstNameOf(*entry, output);
                     if (!settings.hasName(index))
                         continue;
                     const std::string &name = settings.names[index],

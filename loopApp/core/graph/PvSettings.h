@@ -62,8 +62,8 @@ struct NodeEntry;
 
 class PvSettings {
 public:
-    /// After declare(): takes such keys as the node has not read itself. They are judged only later, so that a mistake
-    /// in one never keeps a device from its safe values.
+    /// After declare(): takes such keys as the node has not read itself. They are judged only later, so that a bad
+    /// value or a missing file does not keep a device from its safe values.
     void take(Options& options);
     bool holds(const std::string& key) const;
 

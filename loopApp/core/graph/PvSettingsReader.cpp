@@ -6,6 +6,7 @@
 #include "ElementName.h"
 #include "ElementParameters.h"
 #include "NameTable.h"
+#include "Present.h"
 #include "RecordNames.h"
 #include "Sequencing.h"
 
@@ -63,7 +64,9 @@ private:
     /// With all other keys of its field.
     void readKey(const PvKey& key) {
         if (key.kind == PvKey::Kind::Field && settings_.fields.count(key.name) == 0) {
-            const Spec& spec = fieldNamed(key.name)->spec;
+            Spec spec = fieldNamed(key.name)->spec;
+            if (spec.type() == Spec::Type::Number)
+                spec.unit(item_.unit);
             const bool isWhole = item_.holds == PvItem::Holds::WholeNumber && spec.type() == Spec::Type::Number;
             settings_.fields[key.name] =
                 readSetting(key.name, isWhole ? Spec::integer().atLeast(std::max(spec.lowest(), -2e9)) : spec);
@@ -81,8 +84,9 @@ private:
         const Options::Given *const columns = options.find(key + ".columns"), *const row =
                                                                                   options.find(key + ".firstRow");
         if (sameName(option.name, key) && !isAFileOfNames(option.text)) {
-            if (columns || row)
-                throw Error((columns ? columns : row)->name + "= needs a file, whose name has a dot");
+            // A list may have replaced an earlier command's file.
+            if (const Options::Given* const stray = columns ? columns : row; stray && stray->command >= option.command)
+                throw Error(stray->name + "= needs a file, whose name has a dot");
             const bool hasBrackets = isBracketed(option.text);
             return split(hasBrackets ? option.text.substr(1, option.text.size() - 2) : option.text, ',');
         }
@@ -212,18 +216,24 @@ std::optional<PvKey> PvKey::parse(const std::string& key) {
 PvItem PvItem::of(const NodeEntry& entry, const OutputSpec& signal) {
     const auto* const sequence = dynamic_cast<const Sequencing*>(entry.node.get());
     const bool isAChoice = sequence && sequence->namesOfValues(*signal.output);
-    return {&signal, signal.name, signal.output->size(), isAChoice ? Holds::Word : Holds::Numbers, nullptr};
+    return {&signal,
+            signal.name,
+            signal.output->size(),
+            isAChoice ? Holds::Word : Holds::Numbers,
+            nullptr,
+            commonUnit(signal.units)};
 }
 
 PvItem PvItem::of(const NodeEntry& entry, const ParameterSpec& parameter) {
     if (isPerElement(entry, parameter))
-        return {&parameter, parameter.name, parameter.initial.array().size(), Holds::Numbers, &parameter};
+        return {&parameter,     parameter.name, parameter.initial.array().size(),
+                Holds::Numbers, &parameter,     parameter.spec.unitName()};
     const Spec::Type type = parameter.isButton ? Spec::Type::Flag : parameter.spec.type();
     const Holds holds = type == Spec::Type::Number                                   ? Holds::Numbers
                         : type == Spec::Type::Integer                                ? Holds::WholeNumber
                         : type == Spec::Type::Array || type == Spec::Type::IndexList ? Holds::Array
                                                                                      : Holds::Word;
-    return {&parameter, parameter.name, 1, holds, &parameter};
+    return {&parameter, parameter.name, 1, holds, &parameter, parameter.spec.unitName()};
 }
 
 std::string PvItem::whyNot(const PvKey& key) const {
@@ -242,6 +252,8 @@ std::string PvItem::whyNot(const PvKey& key) const {
     const Field field = key.kind == PvKey::Kind::Unit ? Field::Display : fieldNamed(key.name)->kind;
     if (field == Field::Drive && !parameter)
         return name + " is a signal, and only a parameter has drive limits. An output has min and max";
+    if (field == Field::Drive && parameter->spec.word() == presentWord)
+        return name + " holds times as well as values, and so has no drive limits";
     if (holds == Holds::Word && field != Field::Description)
         return name + " is not a number. Accepted: DESC, and info tags.";
     if (holds == Holds::Array && field != Field::Description && field != Field::Display && field != Field::Drive)

@@ -37,6 +37,8 @@ struct PvItem {
     Holds holds;
     /// Null for a signal.
     const ParameterSpec* parameter;
+    /// One that a limit may be given with.
+    std::string unit;
 };
 
 /// Gives `node` a check for the drive limits. Throws Error.

@@ -51,6 +51,12 @@ void requireUnit(const std::string& owner, const std::string& unit) {
         throw Error(owner + ".unit=" + unit + ": a unit cannot hold quotes, backslashes or dollar signs");
 }
 
+std::string commonUnit(const std::vector<std::string>& units) {
+    const bool same =
+        !units.empty() && std::count(units.begin(), units.end(), units[0]) == std::ptrdiff_t(units.size());
+    return same && units[0] != "s" && units[0] != "%" ? units[0] : "";
+}
+
 void refuseTooManyRecords(std::size_t count) {
     if (count > mostRecords)
         throw Error("it would have at least " + std::to_string(count) + " records. Accepted: up to " +

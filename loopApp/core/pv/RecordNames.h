@@ -19,6 +19,8 @@ void requireRecordName(const std::string& name);
 void requireChannelName(const std::string& name);
 /// `owner` is the signal or the parameter that has it.
 void requireUnit(const std::string& owner, const std::string& unit);
+/// A unit given with a limit, as in ao0.max=5V, can be checked only where all channels have the same one.
+std::string commonUnit(const std::vector<std::string>& units);
 void refuseTooManyRecords(std::size_t count);
 /// `loopPvs` are those that a loop has whatever its nodes.
 void refuseReservedName(const std::string& nodeName, const std::vector<std::string>& loopPvs);

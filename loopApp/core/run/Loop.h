@@ -45,6 +45,7 @@ public:
         openDevices();
     }
     bool isClosed() const { return closed_; }
+    bool isReplay() const { return isReplay_; }
     const std::vector<Device*>& openedDevices() const { return opening_.opened(); }
     std::vector<Device*> devicesLeftUnsafe() const { return opening_.leftUnsafe(); }
 

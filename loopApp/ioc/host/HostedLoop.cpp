@@ -138,11 +138,16 @@ void HostedLoop::close() {
 }
 
 void HostedLoop::loadRecords(const std::string& prefix) {
-    const std::set<std::string> withoutRecord = rtloop::loadRecords(port_, prefix);
-    if (prefix_.empty())
-        prefix_ = prefix;
+    rtloop::loadRecords(port_, prefix);
+    prefixes_.push_back(prefix);
     if (nodePvs_)
-        nodePvs_->finishRecords(prefix, withoutRecord);
+        nodePvs_->finishRecords(prefix);
+}
+
+void HostedLoop::loadOptionalRecords() {
+    for (const std::string& prefix : prefixes_)
+        if (nodePvs_)
+            nodePvs_->finishOptionalRecords(prefix, rtloop::loadOptionalRecords(port_, prefix));
 }
 
 void HostedLoop::noteLoopFile(const LoopFile& file) {
@@ -154,7 +159,7 @@ void HostedLoop::save(const std::string& path) {
     if (!whyInvalid_.empty())
         throw Error("the loop is invalid, and may lack a part, so it is not saved: " + whyInvalid_);
     const ParameterSet present = loop_->isClosed() ? loop_->parameters().newest() : ParameterSet();
-    const LoopToSave loop{name(), loop_->optionsText(), prefix_, loop_->nodes(),
+    const LoopToSave loop{name(), loop_->optionsText(), prefixes_.empty() ? "" : prefixes_.front(), loop_->nodes(),
                           loop_->isClosed() ? &present : nullptr};
     if (const std::string kept = saveLoopFile(loop, path, files_); !kept.empty())
         printMessage(path + " had other tuning, which is kept as " + kept);

@@ -50,6 +50,7 @@ public:
     /// Does nothing to a loop that is closed or invalid.
     void close();
     void loadRecords(const std::string& prefix);
+    void loadOptionalRecords();
     void start();
 
     /// Why the loop must not run, such as a paused IOC; or empty. A reason disables it.
@@ -67,8 +68,7 @@ private:
 
     Port& port_;
     std::string whyInvalid_;
-    /// Of its first records.
-    std::string prefix_;
+    std::vector<std::string> prefixes_;
     KnownFiles files_;
     std::unique_ptr<Loop> loop_;
     Salvage salvage_;

@@ -92,6 +92,8 @@ void closeAll() {
             loop->invalidate(whyNoneStarts);
     for (HostedLoop* loop : loops)
         duringIocInit(*loop, &HostedLoop::close);
+    for (HostedLoop* loop : loops)
+        duringIocInit(*loop, &HostedLoop::loadOptionalRecords);
     takeOverMemoryLocking();
 }
 

@@ -7,8 +7,8 @@
 namespace rtloop {
 
 NodePvs::NodePvs(PvTable& table, Loop& loop, ChangeLog& changes)
-    : table_(table), loop_(loop), parameters_(table, loop, changes, settings_), signals_(table, loop, settings_),
-      transitions_(loop) {
+    : table_(table), loop_(loop), parameters_(table, loop, changes, settings_),
+      signals_(table, loop, settings_, optionalSettings_), transitions_(loop) {
     // Before they exist, since asyn would hold up iocInit for minutes with those of a loop that never starts.
     refuseTooManyRecords(fewestPvs(loop.nodes()));
     for (std::size_t node = 0; node < loop.nodes().size(); ++node) {
@@ -26,8 +26,8 @@ NodePvs::NodePvs(PvTable& table, Loop& loop, ChangeLog& changes)
     leftOut_ = signals_.addExtremes();
 }
 
-void NodePvs::finishRecords(const std::string& prefix, const std::set<std::string>& withoutRecord) {
-    settings_.apply(prefix, withoutRecord);
+void NodePvs::finishOptionalRecords(const std::string& prefix, const std::set<std::string>& withoutRecord) {
+    optionalSettings_.apply(prefix, withoutRecord);
     LeftOutPvs leftOut = leftOut_;
     for (const std::string& name : withoutRecord)
         (fitsARecord(prefix + name) ? leftOut.taken : leftOut.tooLong).push_back(name);

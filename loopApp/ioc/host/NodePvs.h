@@ -12,8 +12,9 @@ class NodePvs {
 public:
     NodePvs(PvTable& table, Loop& loop, ChangeLog& changes);
 
-    /// Once the templates have been loaded, but for those of `withoutRecord`. Throws Error.
-    void finishRecords(const std::string& prefix, const std::set<std::string>& withoutRecord);
+    /// Once the templates have been loaded, and once the optional ones have. They throw Error.
+    void finishRecords(const std::string& prefix) { settings_.apply(prefix, {}); }
+    void finishOptionalRecords(const std::string& prefix, const std::set<std::string>& withoutRecord);
 
     void publish(const Interval::Latest& latest, bool fresh);
     void publish(const Extremes& extremes) { signals_.publish(extremes); }
@@ -22,7 +23,7 @@ public:
 private:
     PvTable& table_;
     Loop& loop_;
-    RecordSettings settings_;
+    RecordSettings settings_, optionalSettings_;
     ParameterPvs parameters_;
     SignalPvs signals_;
     TransitionLog transitions_;

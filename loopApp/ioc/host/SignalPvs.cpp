@@ -42,8 +42,8 @@ void show(Pv& pv, const double* first, const double* last, Severity severity, Ev
 
 } // namespace
 
-SignalPvs::SignalPvs(PvTable& table, Loop& loop, RecordSettings& settings)
-    : table_(table), loop_(loop), settings_(settings) {
+SignalPvs::SignalPvs(PvTable& table, Loop& loop, RecordSettings& settings, RecordSettings& optionalSettings)
+    : table_(table), loop_(loop), settings_(settings), optionalSettings_(optionalSettings) {
     for (const auto& entry : loop.nodes())
         if (const auto* const stamping = dynamic_cast<const Stamping*>(entry->node.get()))
             stamping_ = stamping;
@@ -69,7 +69,8 @@ void SignalPvs::add(const NodeEntry& entry, const OutputSpec& output) {
                                                           : "signal.template",
                            macros);
         settings_.add(pv, Shows::Value, plan.settings(), plan.element());
-        if (plan.hasAlias)
+        // No client must take a replay for the machine.
+        if (plan.hasAlias && !loop_.isReplay())
             settings_.addAlias(pv, plan.settings().names[plan.elements.first]);
     });
     addNames(entry, output);
@@ -82,7 +83,7 @@ void SignalPvs::addNames(const NodeEntry& entry, const OutputSpec& output) {
     Pv& pv = table_.add(signal + ":Names", Pv::Type::Text);
     pv.setText(names);
     table_.addTemplate("names.template", {{"NAME", signal}, {"NELM", std::to_string(names.size() + 1)}}, {&pv});
-    settings_.addField(pv, "INP", "{const:\"" + names + "\"}");
+    optionalSettings_.addField(pv, "INP", "{const:\"" + names + "\"}");
 }
 
 LeftOutPvs SignalPvs::addExtremes() {
@@ -97,24 +98,26 @@ LeftOutPvs SignalPvs::addExtremes() {
                            macrosFor(signal), {pvs.begin(), pvs.end()});
         for (const auto& [pv, shows] :
              {std::pair(pvs[0], Shows::Lowest), {pvs[1], Shows::Highest}, {pvs[2], Shows::Rms}})
-            settings_.add(*pv, shows, signal.plan.settings(), signal.plan.element());
+            optionalSettings_.add(*pv, shows, signal.plan.settings(), signal.plan.element());
     });
+}
+
+Severity SignalPvs::statusOf(const Shown& signal, const double* values) {
+    const double* const last = values + signal.plan.elements.count;
+    if (!signal.wasValid || (signal.marks & Mark::unready) || !areFinite(values, last))
+        return Severity::Invalid;
+    if (signal.marks & (Mark::rail | Mark::stale))
+        return Severity::Major;
+    const bool isSet = std::any_of(values, last, [](double value) { return value != 0; });
+    return std::max(isSet ? signal.plan.output->alarm : Severity::None,
+                    signal.marks & Mark::limited ? Severity::Minor : Severity::None);
 }
 
 void SignalPvs::publishValue(const Shown& signal, const std::vector<double>& signals) const {
     const double* const first = signals.data() + signal.offset;
-    const double* const last = first + signal.plan.elements.count;
-    Severity severity =
-        std::any_of(first, last, [](double value) { return value != 0; }) ? signal.plan.output->alarm : Severity::None;
-    if (signal.plan.type == Pv::Type::Array)
-        severity = std::max(severity, signal.plan.settings().alarmOf(first));
-    if (signal.marks & Mark::limited)
-        severity = std::max(severity, Severity::Minor);
-    if (signal.marks & (Mark::rail | Mark::stale))
-        severity = Severity::Major;
-    if (!signal.wasValid || (signal.marks & Mark::unready) || !areFinite(first, last))
-        severity = Severity::Invalid;
-    show(*signal.pv, first, last, severity, stamp_);
+    const Severity ofLimits =
+        signal.plan.type == Pv::Type::Array ? signal.plan.settings().alarmOf(first) : Severity::None;
+    show(*signal.pv, first, first + signal.plan.elements.count, std::max(statusOf(signal, first), ofLimits), stamp_);
 }
 
 void SignalPvs::publish(const Interval::Latest& latest, bool fresh) {
@@ -146,7 +149,7 @@ void SignalPvs::publish(const Extremes& extremes) {
     for (const Shown& signal : signals_) {
         if (!signal.extremes[0])
             continue;
-        const bool isValid = isFresh_ && signal.wasValid && !(signal.marks & Mark::unready);
+        const bool isValid = isFresh_ && signal.wasValid;
         // A slow loop keeps those of its last cycle.
         if (extremes.cycles() == 0) {
             for (Pv* const pv : signal.extremes)
@@ -162,8 +165,8 @@ void SignalPvs::publish(const Extremes& extremes) {
             highs[index] = extremes.highestAt(signal.offset + index);
             rms[index] = extremes.rmsAt(signal.offset + index);
         }
-        const Severity severity =
-            isValid && areFinite(rms.data(), rms.data() + width) ? Severity::None : Severity::Invalid;
+        // The rms is NaN after any NaN, and is not 0 after any cycle in which a flag was set.
+        const Severity severity = isValid ? statusOf(signal, rms.data()) : Severity::Invalid;
         const auto showAll = [&](Pv* pv, const std::vector<double>& values, Severity ofLimits) {
             show(*pv, values.data(), values.data() + width, std::max(severity, ofLimits), stamp_);
         };

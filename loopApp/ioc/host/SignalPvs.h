@@ -9,7 +9,7 @@ namespace rtloop {
 /// The PVs of a closed loop's signals: the latest values, their extremes and rms, and their names.
 class SignalPvs {
 public:
-    SignalPvs(PvTable& table, Loop& loop, RecordSettings& settings);
+    SignalPvs(PvTable& table, Loop& loop, RecordSettings& settings, RecordSettings& optionalSettings);
 
     /// The node's parameters must be in the table.
     void add(const NodeEntry& entry, const OutputSpec& output);
@@ -35,11 +35,13 @@ private:
 
     PvTable::Macros macrosFor(const Shown& signal) const;
     void addNames(const NodeEntry& entry, const OutputSpec& output);
+    static Severity statusOf(const Shown& signal, const double* values);
     void publishValue(const Shown& signal, const std::vector<double>& signals) const;
 
     PvTable& table_;
     Loop& loop_;
     RecordSettings& settings_;
+    RecordSettings& optionalSettings_;
     const Stamping* stamping_ = nullptr;
     std::vector<Shown> signals_;
     std::vector<double> valuesShown_;

@@ -32,25 +32,20 @@ std::string templateFolder() {
     throw Error("the record templates are not in" + tried + ": set RTLOOP to where the module is installed");
 }
 
-/// Returns the entries that must do without a record.
-std::set<std::string> checkNames(PvTable& table, const std::string& prefix) {
+void checkNames(PvTable& table, const std::string& prefix) {
     requirePrefix(prefix);
     refuseTooManyRecords(table.entries().size());
-    std::set<std::string> leftOut;
-    const auto isFree = [&](const Pv* pv) {
-        return fitsARecord(prefix + pv->name()) && !StaticRecord(prefix + pv->name()).exists();
-    };
+    std::set<const Pv*> optional;
     for (const PvTable::Template& each : table.templates())
-        if (!std::all_of(each.optional.begin(), each.optional.end(), isFree))
-            for (const Pv* pv : each.optional)
-                leftOut.insert(pv->name());
+        optional.insert(each.optional.begin(), each.optional.end());
     for (const Pv& pv : table.entries()) {
-        if (leftOut.count(pv.name()) != 0 || isFree(&pv))
+        if (optional.count(&pv) != 0)
             continue;
-        requireRecordName(prefix + pv.name());
-        throw Error("there is a record " + prefix + pv.name() + " already: use another prefix");
+        const std::string name = prefix + pv.name();
+        requireRecordName(name);
+        if (StaticRecord(name).exists())
+            throw Error("there is a record " + name + " already: use another prefix");
     }
-    return leftOut;
 }
 
 /// Help texts are written for the manual, and may be too long or hold what a database file cannot.
@@ -63,6 +58,16 @@ std::string asDescription(const std::string& help) {
     if (text.size() > longest)
         text.resize(std::min(longest, std::min(text.rfind(';', longest), text.rfind(' ', longest))));
     return text;
+}
+
+void loadTemplate(const Port& port, const PvTable::Template& each, const std::string& folder,
+                  const std::string& prefix) {
+    std::string macros = "P=\"" + prefix + "\",PORT=" + port.name() + ",DRV=" + Port::driver();
+    for (const auto& [name, value] : each.macros)
+        macros += "," + name + "=\"" + (name == "DESC" ? asDescription(value) : value) + "\"";
+    const std::string file = each.file.front() == '/' ? each.file : folder + each.file;
+    if (dbLoadRecords(file.c_str(), macros.c_str()) != 0)
+        throw Error("could not load " + file + " with " + macros);
 }
 
 struct ArraySetpoint {
@@ -87,23 +92,16 @@ void fillArraySetpoints(initHookState state) {
 
 } // namespace
 
-std::set<std::string> loadRecords(Port& port, const std::string& prefix) {
+void loadRecords(Port& port, const std::string& prefix) {
     if (getIocState() != iocVoid)
         throw Error("iocInit has run: move this line before it");
     const std::string folder = templateFolder();
-    std::set<std::string> leftOut = checkNames(port.table(), prefix);
+    checkNames(port.table(), prefix);
     port.seal();
 
-    for (const PvTable::Template& each : port.table().templates()) {
-        if (!each.optional.empty() && leftOut.count(each.optional.front()->name()) != 0)
-            continue;
-        std::string macros = "P=\"" + prefix + "\",PORT=" + port.name() + ",DRV=" + Port::driver();
-        for (const auto& [name, value] : each.macros)
-            macros += "," + name + "=\"" + (name == "DESC" ? asDescription(value) : value) + "\"";
-        const std::string file = each.file.front() == '/' ? each.file : folder + each.file;
-        if (dbLoadRecords(file.c_str(), macros.c_str()) != 0)
-            throw Error("could not load " + file + " with " + macros);
-    }
+    for (const PvTable::Template& each : port.table().templates())
+        if (each.optional.empty())
+            loadTemplate(port, each, folder, prefix);
     servePvi(port.table(), prefix);
 
     for (const Pv& pv : port.table().entries()) {
@@ -112,6 +110,22 @@ std::set<std::string> loadRecords(Port& port, const std::string& prefix) {
         if (arraySetpoints.empty())
             initHookRegister(fillArraySetpoints);
         arraySetpoints.push_back({prefix + pv.name(), &pv});
+    }
+}
+
+std::set<std::string> loadOptionalRecords(Port& port, const std::string& prefix) {
+    const std::string folder = templateFolder();
+    const auto isFree = [&](const Pv* pv) {
+        return fitsARecord(prefix + pv->name()) && !StaticRecord(prefix + pv->name()).exists();
+    };
+    std::set<std::string> leftOut;
+    for (const PvTable::Template& each : port.table().templates()) {
+        if (!std::all_of(each.optional.begin(), each.optional.end(), isFree)) {
+            for (const Pv* pv : each.optional)
+                leftOut.insert(pv->name());
+        } else if (!each.optional.empty()) {
+            loadTemplate(port, each, folder, prefix);
+        }
     }
     return leftOut;
 }

@@ -65,8 +65,11 @@ def test_an_ending_in_the_middle_of_the_iocs_own_ramp_is_finished_from_there(rtl
 
 def test_a_guardian_needs_no_table_file(rtloop_ioc, rack, tmp_path):
     (tmp_path / "trim.csv").write_text("0.5,0.25")
-    ioc = rtloop_ioc(script(rack.node(options=f"trim.file={tmp_path}/trim.csv")), init=False)
-    (tmp_path / "trim.csv").unlink()
+    (tmp_path / "names.txt").write_text("SUPPLY")
+    options = f"trim.file={tmp_path}/trim.csv ao0.names={tmp_path}/names.txt"
+    ioc = rtloop_ioc(script(rack.node(options=options)), init=False)
+    for name in ("trim.csv", "names.txt"):
+        (tmp_path / name).unlink()
     ioc.command("iocInit")
     rack.expect_driven()
     kill(ioc)

@@ -139,13 +139,14 @@ def test_replay_from_mid_run_across_a_gain_change(rtloop_ioc, tmp_path):
     again = rtloop_ioc(
         f"""
     loopCreate("fb", "rate=1kHz trigger=daq timeout=60s")
-    loopAddIo("fb", "daq", "replay", "file={tmp_path}/csv.replay speed=20 ao0=ctl.out")"""
+    loopAddIo("fb", "daq", "replay", "file={tmp_path}/csv.replay speed=20 ao0=ctl.out ai0.names=$(P)LIVE")"""
         + OTHER_BLOCKS
         + BLOCKS.format(samples=3000, pre=0)
     )
     again.wait_for("daq:Done", "Done")
     assert (again.get("daq:Differences"), again.text("daq:FirstDifference")) == (0, "")
     assert 3000 <= again.get("daq:Played") < cycles
+    assert again.present(["LIVE", "daq:ai:Names"]) == {"daq:ai:Names"}
     again.wait_for("ctl:kp_RBV", 0.6)
     again.put("cap:Trigger", 1)
     again.wait_for("cap:Number", 1)

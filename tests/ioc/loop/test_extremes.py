@@ -3,7 +3,7 @@
 import pytest
 
 import rtloop
-from rtloop.client import INVALID, MAJOR, NO_ALARM
+from rtloop.client import INVALID, MAJOR, MINOR, NO_ALARM
 from rtloop.testing import wait_until
 from support.loop_files import loop_of, written
 
@@ -49,6 +49,14 @@ def test_one_cycle_shows_and_raises_its_alarm(start):
     assert [each.severity for each in lows] == [NO_ALARM, INVALID, NO_ALARM]
 
 
+def test_they_have_the_alarm_of_the_signal(start):
+    ioc = start(devices={"daq": "sim ao0=k.out ao0.max=1"}, k="const value=2")
+    for name in ("", ":Min", ":Max", ":Rms"):
+        ioc.wait_for_severity(f"daq:ao0{name}", MINOR)
+    ioc.put("k:value", 0)
+    ioc.wait_for_severity("daq:ao0:Max", NO_ALARM)
+
+
 def test_a_slow_loop_keeps_those_of_its_last_cycle(start):
     ioc = start(OPTIONS.replace("1kHz", "2Hz"), n=COUNTER)
     ioc.wait_for("n:out:Max", lambda value: value >= 1)
@@ -58,8 +66,8 @@ def test_a_slow_loop_keeps_those_of_its_last_cycle(start):
 
 
 def test_only_narrow_vectors_have_them_for_each_element(start):
-    ioc = start(devices={"daq": "sim inputs=128 outputs=129"}, a="gain in=daq.ai[0:31]", b="gain in=daq.ai[0:32]")
-    there = {"daq:ai127:Max", "a:out31:Max", "daq:ao:Max", "b:out:Max"}
+    ioc = start(devices={"daq": "sim inputs=128 outputs=129"}, a="gain in=daq.ai[0:15]", b="gain in=daq.ai[0:16]")
+    there = {"daq:ai127:Max", "a:out15:Max", "daq:ao:Max", "b:out:Max"}
     assert ioc.present([*there, "daq:ao0:Max", "b:out0:Max"]) == there
 
 
@@ -79,15 +87,15 @@ def test_a_name_that_is_too_long_is_left_out_with_a_warning(rtloop_ioc, tmp_path
 def test_a_record_of_the_site_keeps_its_name(rtloop_ioc, tmp_path):
     (tmp_path / "own.db").write_text('record(ao, "$(P)k:out:Max") { field(VAL, "7") }')
     file = written(loop_of(OPTIONS, k="const value=2 out.HIGH=1"), tmp_path / "fb.json5")
-    ioc = rtloop_ioc(f'dbLoadRecords("{tmp_path}/own.db", "P=$(P)")\nloopLoad("{file}")')
+    ioc = rtloop_ioc(f'loopLoad("{file}")\ndbLoadRecords("{tmp_path}/own.db", "P=$(P)")')
     ioc.wait_for_output("are left out, since other records have such names")
     ioc.wait_for("k:out", 2)
     assert (ioc.get("k:out:Max"), ioc.get("k:out:Max.HIGH")) == (7, 0)
 
 
 def test_they_get_only_the_room_that_other_records_leave(tmp_path):
-    blocks = {f"g{index}": "gain in=daq.ai" for index in range(2000)}
-    file = written(loop_of("rate=1kHz prefix=P:", {"daq": "sim inputs=32"}, **blocks), tmp_path / "fb.json5")
+    blocks = {f"g{index}": "gain in=daq.ai" for index in range(2500)}
+    file = written(loop_of("rate=1kHz prefix=P:", {"daq": "sim inputs=16"}, **blocks), tmp_path / "fb.json5")
     found = rtloop.check(file)
     assert not [each for each in found if each.severity == "error"]
     (warning,) = (each.text for each in found if each.name == "leftOut")

@@ -43,6 +43,12 @@ def test_the_names_of_a_wide_device_are_served_whole(rtloop_ioc, tmp_path):
     assert ioc.names("daq:ai") == names
 
 
+def test_a_list_replaces_an_earlier_file(rtloop_ioc, tmp_path):
+    script = script_of(f"inputs=1 ai.names={tmp_path}/gone.csv ai.names.columns=name")
+    ioc = rtloop_ioc(script.replace(LOAD, 'loopSet("fb", "daq", "ai.names=$(P)X")\n' + LOAD))
+    assert ioc.names("daq:ai") == [f"{ioc.prefix}X"]
+
+
 def test_a_name_that_is_taken_keeps_the_loop_from_starting(rtloop_ioc, tmp_path):
     (tmp_path / "own.db").write_text('record(ai, "$(P)OWN") {}')
     own = f'dbLoadRecords("{tmp_path}/own.db", "P=$(P)")\n'

@@ -44,6 +44,14 @@ def test_a_stand_in_keeps_the_wiring_scales_limits_and_tables(rtloop_ioc, file):
     assert (file.read_text(), len(list(file.parent.iterdir()))) == (text, 2)
 
 
+def test_a_stand_in_keeps_names_and_alarm_limits(rtloop_ioc, file):
+    (file.parent / "names.csv").write_text("name,high\nA,1\nB,2\nC,3\n")
+    settings = '"ai.names": "names.csv", "ai.HIGH.file": "names.csv", "ai.HIGH.columns": "high", "ao0.max"'
+    file.write_text(ON_A_BOARD.replace("pins:", "//").replace('"ao0.max"', settings))
+    ioc = rtloop_ioc(file, stand_ins={"daq": {}})
+    assert (ioc.names("daq:ai"), ioc.get("daq:ai1.HIGH")) == (["A", "B", "C"], 2)
+
+
 @pytest.mark.parametrize(("options", "driven"), [({}, 1), ({"ao0.max": 2}, 2)])
 def test_a_stand_in_keeps_what_table_files_give_its_channels(rtloop_ioc, file, options, driven):
     file.with_name("limits.csv").write_text("max,safe\n1,0.5\n")

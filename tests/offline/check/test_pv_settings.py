@@ -96,6 +96,17 @@ def test_the_narrowest_slice_names_an_element(file):
         ({"c": "pid in=daq.ai[0:1]", "g": "interlock in=c.error low=-1"}, 2, "of c.error (SR{BPM:2}X-I) is"),
         ({"s": "sum in=daq.ai1,daq.ai2", "g": "interlock in=s.out high=1"}, 2, "g: s.out is 2,"),
         ({"p": "pick in=daq.ai index=1,0,2", "g": "interlock in=p.out high=1"}, 2, "element 0 of p.out is 2,"),
+        (
+            {"p": "pick in=daq.ai index=1,0,2", "s": "sum in=daq.ai,p.out", "g": "interlock in=s.out high=1"},
+            2,
+            "element 0 of s.out is 2,",
+        ),
+        (
+            {"m": "matrix in=daq.ai matrix=[0 1 0]", "s": "sum in=daq.ai0,m.out", "g": "interlock in=s.out high=1"},
+            2,
+            "g: s.out is 2,",
+        ),
+        ({"c": "pid in=daq.ai0 ff=daq.ai1 min=2", "g": "interlock in=c.out high=1"}, 2, "g: c.out is 2,"),
         ({"g": "interlock in=daq.ai measure=mean high=0.1"}, 3, " daq.ai is 1,"),
     ],
 )
@@ -119,6 +130,9 @@ def test_a_name_never_passes_between_a_sensor_and_an_actuator(file):
     blocks = {"f": "gain in=daq.ai[0:1]", "ctl": "pid in=f.out kp=1 min=[0 2]"}
     path = file(f"{DAQ} ao=ctl.out ao.names=COR1,COR2", **blocks, g="interlock in=f.out high=1")
     assert "element 1 of f.out is 2" in fault_after(path, [0, 2, 0])
+    picked = blocks | {"f": "pick in=daq.ai index=1,0"}
+    path = file(f"{NAMED} ao=ctl.out", **picked, g="interlock in=f.out high=1")
+    assert "element 0 of f.out is 2" in fault_after(path, [0, 2, 0])
     path = file(f"{DAQ} ao=ctl.out ai.names=A,B,C", **blocks, g="interlock in=ctl.out low=-1 high=1")
     assert "element 1 of ctl.out is " in fault_after(path, [0, 2, 0])
 
@@ -189,6 +203,28 @@ def test_a_drive_limit_holds_for_each_element_and_in_a_state(file):
 )
 def test_devices_that_name_their_own_signals_take_them(file, node):
     assert errors(file(node)) == []
+
+
+def test_a_limit_may_have_its_unit(file):
+    loop = rtloop.Loop.load(file(f"{DAQ} ai.HIGH=5V", f="lowpass in=daq.ai frequency=10Hz frequency.DRVH=0.1kHz"))
+    loop["f.frequency"] = 100
+    with pytest.raises(rtloop.UserError, match="DRVH=100"):
+        loop["f.frequency"] = 101
+
+
+def test_breakpoints_take_no_drive_limits(file):
+    (error,) = errors(file(seq="sequence states=A waveforms=ref A.ref=[0 2; 0.1 3] A.ref.DRVL=1"))
+    assert "holds times as well as values" in error
+
+
+@pytest.mark.parametrize(("block", "key", "out"), [("pid", "setpoint", "error"), ("mask", "reference", "out")])
+def test_one_number_in_brackets_is_a_reference_for_each_channel(file, tmp_path, block, key, out):
+    rtloop.Loop.load(file(b=f"{block} in=daq.ai {key}=[2]")).save(saved := tmp_path / "saved.json5")
+    loop = rtloop.Loop.load(saved)
+    assert list(loop[f"b.{key}"]) == [2, 2, 2]
+    loop[f"b.{key}"] = [1, 2, 3]
+    loop.step({"daq.ai": [0, 0, 0]})
+    assert list(abs(loop[f"b.{out}"])) == [1, 2, 3]
 
 
 def test_a_waveform_may_have_the_name_of_a_field(file):

@@ -84,9 +84,12 @@ std::string CommandGraph::build(int depth, int width, double sign) {
         return knobs.emplace_back(holds.back()).node + ".out";
     }
     const int kind = isWired_ && dice_.oneIn(4) ? 1 : dice_.below(3);
-    return kind == 0   ? addFilter(build(depth - 1, width, sign), width)
-           : kind == 1 ? addShaper(depth - 1, width, sign)
-                       : addJunction(depth - 1, width, sign);
+    if (kind != 0)
+        return kind == 1 ? addShaper(depth - 1, width, sign) : addJunction(depth - 1, width, sign);
+    const std::size_t holdsBefore = holds.size();
+    const std::string in = build(depth - 1, width, sign);
+    const auto isSwitchOff = [](const Knob& hold) { return hold.parameter == "use"; };
+    return addFilter(in, width, std::none_of(holds.begin() + holdsBefore, holds.end(), isSwitchOff));
 }
 
 std::string CommandGraph::addController(int width, double sign, bool mayBeInner) {
@@ -141,7 +144,7 @@ std::string CommandGraph::addController(int width, double sign, bool mayBeInner)
 }
 
 /// Its gain at rest is positive, and near 1.
-std::string CommandGraph::addFilter(const std::string& in, int width) {
+std::string CommandGraph::addFilter(const std::string& in, int width, bool mayAddTones) {
     const std::string from = "in=" + in + " ";
     switch (dice_.below(12)) {
     case 0:
@@ -150,10 +153,12 @@ std::string CommandGraph::addFilter(const std::string& in, int width) {
     case 1:
         isSluggish = true;
         return out("lowpass", from + "frequency=" + text(dice_.between(1, 4)) + " order=1");
-    case 2:
+    case 2: {
         // Not a case of its own, so that the seeds of rare graphs keep their meaning.
-        return out("multitone", "in=" + out("notch", from + "frequency=" + text(dice_.between(50, 300))) +
-                                    " limit=1 monitors=daq.ai actuators=" + slice("daq.ao", 0, width));
+        const std::string notch = out("notch", from + "frequency=" + text(dice_.between(50, 300)));
+        const std::string options = " limit=1 monitors=daq.ai actuators=" + slice("daq.ao", 0, width);
+        return mayAddTones ? out("multitone", "in=" + notch + options) : notch;
+    }
     case 3: {
         const std::string name = draft_.add("biquad", from + "sos=[0.3 0.2 0.1 1 -0.7 0.2]");
         knobs.push_back({name, "sos", Value::of(std::vector{0.3, 0.2, 0.1, 1.0, -0.7, 0.2}),
@@ -177,7 +182,7 @@ std::string CommandGraph::addFilter(const std::string& in, int width) {
         isSluggish = true;
         return out("limit", from + "slew=" + text(dice_.between(30, 200)));
     case 9:
-        return out("excite", from + "limit=1");
+        return mayAddTones ? out("excite", from + "limit=1") : out("gain", from);
     case 10:
         return out("sum", "in=" + in + "," + out("highpass", from + "frequency=100 order=1") + " weights=[1 0.4]");
     default:

@@ -58,7 +58,7 @@ struct CommandGraph {
 private:
     std::string build(int depth, int width, double sign);
     std::string addController(int width, double sign, bool mayBeInner);
-    std::string addFilter(const std::string& in, int width);
+    std::string addFilter(const std::string& in, int width, bool mayAddTones = true);
     std::string addShaper(int depth, int width, double sign);
     std::string addJunction(int depth, int width, double sign);
     std::string out(const std::string& type, const std::string& options) { return draft_.add(type, options) + ".out"; }

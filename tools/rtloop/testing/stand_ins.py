@@ -10,6 +10,7 @@ import json5
 import numpy as np
 
 import rtloop
+from rtloop import _core
 from rtloop.errors import UserError, guess
 from rtloop.offline.arguments import about, seconds
 from rtloop.offline.sources import file_text
@@ -25,6 +26,11 @@ _KEPT = re.compile(
 def _setting(key: str) -> str:
     """What the key gives, itself or through a table file."""
     return re.sub(r"\.(file|columns|firstrow)$", "", key.lower())
+
+
+def _sets_a_pv(key: str) -> bool:
+    fields = "|".join(field.name for field in _core.record_fields())
+    return bool(re.fullmatch(rf"a[io](\d+|\[.*\])?\.({fields}|names|info\..+)", _setting(key), re.IGNORECASE))
 
 
 def _with_layouts(loop: "rtloop.Loop", name: str, device: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,7 +75,7 @@ def _simulated(loop: "rtloop.Loop", name: str, device: Mapping[str, Any], option
     }
     if widths["di"] or widths["do"] or not (widths["ai"] or widths["ao"]):
         raise UserError(f"stand_ins: sim can only stand in for analog channels, and {name} has others")
-    kept = {key: value for key, value in device.items() if _KEPT.fullmatch(_setting(key))}
+    kept = {key: value for key, value in device.items() if _KEPT.fullmatch(_setting(key)) or _sets_a_pv(key)}
     if loop.period and widths["ao"] and any(map(loop._native.is_clocked, loop._catalog.elements([f"{name}.ao"]))):
         # Such outputs wait for the next tick, on top of the plant's own dead time.
         key = next((key for key in options if key.lower() == "delay"), "delay")

@@ -14,7 +14,7 @@ from rtloop.tuning.series import Reals, Ticks
 from rtloop.tuning.step import LEAST_ROWS, StepResponse, step_response
 
 MOST_VALUES = 1 << 25
-VECTOR_ADVICE = "give it a vector in the loop's description, as in setpoint=[0 0] or setpoint.file=zeros.csv"
+VECTOR_ADVICE = "give it a vector in the loop's description, as in setpoint=[0]"
 
 
 class Stepper:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from rtloop import check
+from rtloop.client import MAJOR, NO_ALARM
 from support import build, fmu
 from system.manual import pages
 from system.manual.guide import DEMO_RECORDS, LOOP, guide
@@ -55,6 +56,19 @@ def tune_a_feedback(reader):
     sender = LOOP.format("fast") + 'loopAddBlock("fast", "mean", "const", "value=3")\n'
     ioc = reader.start(sender + LOOP.format("slow") + reader.take('"send"') + 'loopLoadRecords("slow", "SLOW:")')
     ioc.wait_for("SLOW:rx:out", 3)
+
+
+@guide("name-channels-and-set-alarms.md")
+def names(reader):
+    (file := reader.shell.folder / "beam.json5").write_text(
+        reader.take("// beam.json5").replace('"1kHz"', '"1kHz", timeout: "10min"')
+    )
+    assert check(file) == []
+    ioc = reader.start(f"loopLoad {file}\n")
+    ioc.wait_for_severity("TL:BPM2:X", MAJOR)
+    reader.read_on()
+    ioc.wait_for_severity("TL:BPM2:X", NO_ALARM)
+    ioc.wait_for("TL:COR2:I", pytest.approx(2.5, abs=0.01))
 
 
 @guide("mask-sensors-and-actuators.md")

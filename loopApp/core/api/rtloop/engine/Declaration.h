@@ -63,6 +63,11 @@ struct InputSpec {
         matched = &other;
         return *this;
     }
+    /// Given as an array of one number, its parameter has that number for each element of the input that it matches.
+    InputSpec& widens() {
+        isWidened = true;
+        return *this;
+    }
     /// It may come from a later block, and so must be read in afterCycle(). Such a signal's width is not known
     /// in prepare(), and is taken to be `assumedWidth`.
     InputSpec& mayComeLater(std::size_t assumedWidth) {
@@ -78,6 +83,7 @@ struct InputSpec {
     bool listed = true;
     Spec constant = Spec::number();
     bool isOptional = false;
+    bool isWidened = false;
     std::size_t fixedWidth = 0;
     std::size_t laterWidth = 0;
     const Input* matched = nullptr;
