@@ -14,6 +14,11 @@ class UdpIo final : public Io, public GuardedSender, public QueuedInputs, public
         startup_ = toNanos(node.option("startup", Spec::number(2).unit("s").range(0, 600),
                                        "How long iocInit may wait for the first fresh inputs")
                                .number);
+        const Value dtFrom = node.option("dtFrom", Spec::choice({"arrival", "rate"}),
+                                         "A trigger's time step: the time between its packets, or the loop's period "
+                                         "for each, which keeps the network's jitter out of the control law");
+        const bool isSteady = dtFrom.integer() == 1;
+        steadyStep_ = isSteady ? node.loop.period() : 0;
         node.output(unreachable_, "unreachable", "1 for 4 s after a packet was refused").alarmsWhenSet(Severity::Major);
         std::vector<std::string> pvNames = Counts::pvNames();
         pvNames.emplace_back(Rejection::pvName);
@@ -28,11 +33,13 @@ class UdpIo final : public Io, public GuardedSender, public QueuedInputs, public
         isTrigger_ = node.isTrigger();
         spins_ = node.loop.wait == WaitMode::Spin;
         node.canTrigger = node.preparesOffline = true;
-        node.check([this, &node](const Values&) {
+        node.check([this, &node, isSteady](const Values&) {
             settings_.check(node.options, receives_, sends_);
             intake_.check(node.options);
             if (isTrigger_ && !receives_)
                 throw Error("a trigger needs packets: give listen= and rx=");
+            if (isSteady && !(isTrigger_ && steadyStep_ != 0))
+                throw Error("dtFrom=rate needs a loop with trigger= naming this device, and with a rate=");
         });
     }
 
@@ -101,8 +108,11 @@ class UdpIo final : public Io, public GuardedSender, public QueuedInputs, public
             if (RTLOOP_RARELY(!absorb(isUsual ? listener_->takeOne(!spins_) : listener_->look(), before)))
                 return Waited::Failed;
             const Nanos now = before = listener_->lookedAt();
-            if (RTLOOP_USUALLY(intake_.takeTick(now, tick)))
+            if (RTLOOP_USUALLY(intake_.takeTick(now, tick))) {
+                if (steadyStep_ != 0)
+                    tick.step = steadyStep_ * static_cast<Nanos>(1 + tick.missed);
                 return Waited::Tick;
+            }
             if (now >= outlet_.owedAt() && !send(false))
                 return Waited::Failed;
             // Another sleep would begin its time anew, and foreign packets could so stretch the wait.
@@ -202,7 +212,7 @@ class UdpIo final : public Io, public GuardedSender, public QueuedInputs, public
     Intake intake_{counts_};
     Outlet outlet_{settings_, counts_};
     Settings settings_;
-    Nanos startup_ = 0;
+    Nanos startup_ = 0, steadyStep_ = 0;
     std::string owner_;
 };
 

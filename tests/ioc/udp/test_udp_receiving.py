@@ -220,3 +220,17 @@ def test_dt_is_the_time_between_the_packets_that_were_used(rig):
         time.sleep(0.05)
     number, dt = rig.peer.receive()
     assert number == 3 and last[0] - first[1] - 1e-5 < dt < last[1] - first[0] + 1e-5
+
+
+@with_rig(
+    "listen={listen} to={0} rx='n:u32=counter x:f64[2]' tx='_:u32=echo y:f64' y=step.out maxAge=5min dtFrom=rate",
+    loop="trigger=net rate=1kHz",
+    gets="<Id",
+    more='loopAddBlock @ step calc "a=net.x0 expr=DT"',
+)
+def test_dt_from_the_rate_is_a_period_for_each_count(rig):
+    for number, pause, periods in ((1, 0, None), (2, 0.05, 1), (3, 0, 1), (6, 0.02, 3)):
+        time.sleep(pause)
+        rig.peer.send(number, 0, 0)
+        answer = rig.peer.receive()
+        assert not periods or answer == (number, pytest.approx(periods * 1e-3))

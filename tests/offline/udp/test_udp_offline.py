@@ -64,6 +64,12 @@ def test_a_trigger_cannot_wait_for_a_frame_past_the_next(tmp_path):
     assert "at most the loop's period, 1 ms" in str(rtloop.check(path))
 
 
+@pytest.mark.parametrize("loop", ["rate=1kHz", "trigger=daq"])
+def test_dt_from_the_rate_needs_a_trigger_and_a_rate(loop):
+    with refused("dtFrom=rate needs a loop with trigger="):
+        rtloop.Loop.build(loop, {"daq": f"udp {RX} dtFrom=rate"})
+
+
 def test_a_trigger_must_receive():
     with refused("a trigger needs packets"):
         make(f"udp {TX}", "trigger=daq")
