@@ -14,6 +14,7 @@ from rtloop.restorer import restoring
 from rtloop.testing import TIMEOUT, wait_until
 from rtloop.tuning import measure_spectra, measure_step
 from support import command
+from support.udp import free_address, text
 
 RATE, KI = 200, 40
 # The plant is one cycle of delay, with a gain of 1 in channel 0, and of 1.5 in channel 1.
@@ -94,6 +95,25 @@ def test_the_spectra_show_the_rejection_of_a_tone(rtloop_ioc):
     assert (spectra.closed.names, spectra.unit, ioc.label("ctl:mode_RBV")) == (["daq.ai0", "daq.ai1"], "V", "auto")
     assert spectra.open.rms == pytest.approx(0.1 / np.sqrt(2), rel=0.02)
     assert spectra.rejection_db[3] == pytest.approx(10 * np.log10(np.mean(sensitivity**2)), abs=0.3)
+
+
+def test_the_open_record_ends_when_the_loop_closes_though_its_trigger_is_slow(rtloop_ioc):
+    address = text(free_address())
+    ioc = rtloop_ioc(
+        f"""
+        loopCreate sender "rate=250Hz enable=1 timeout=60s"
+        loopAddIo sender daq sim "plant=loopback noise=0.1"
+        loopAddIo sender net udp "to={address} tx=x:f64 x=daq.ai0"
+        loopCreate fb "trigger=net rate=500Hz enable=1 timeout=60s"
+        loopAddIo fb net udp "listen={address} rx=x:f64 maxAge=60s fallback=0 startup=0s"
+        loopAddBlock fb ctl pid "in=net.x kp=1"
+        loopAddBlock fb cap capture "signals=ctl.out backlog=10000"
+        loopLoadRecords fb $(P)
+        """
+    )
+    ioc.wait_for("State", "Running")
+    spectra = measure_spectra(ioc, duration=0.5, open_for=2, resolution=25)
+    assert spectra.closed.total_rms > 0.05 and spectra.open.total_rms == 0
 
 
 def test_the_setpoint_walks_back_when_the_command_is_killed(ioc):

@@ -79,9 +79,9 @@ def measure_spectra(
         titles = recorder.titles(names)
         length = segment_length(recorder.rate, min(duration, open_for or duration), resolution)
 
-        def average(state: str, first: int, seconds: float) -> Spectrum:
+        def average(state: str, first: int, seconds: float, within: float = math.inf) -> Spectrum:
             averager = Averager(recorder.rate, length, names, titles, masked)
-            for rows in recorder.rows(names, first, int(seconds * recorder.rate), f"loop {state}", progress):
+            for rows in recorder.rows(names, first, int(seconds * recorder.rate), f"loop {state}", progress, within):
                 averager.add(*rows)
             return averager.result()
 
@@ -91,7 +91,7 @@ def measure_spectra(
         if controller and open_for:
             require_running(loop)
             # The restorer closes the loop when the time is up, however late these rows arrive.
-            opened = average("open", restorer.put(MANUAL, open_for)[1], open_for)
+            opened = average("open", restorer.put(MANUAL, open_for)[1], open_for, within=open_for)
             _require_unwritten(controller, writes, ours="mode")
         return Spectra(closed, opened, recorder.newest.description.units[names[0]], list(limits))
 

@@ -48,18 +48,25 @@ class Recorder:
         return ["".join(names[vector][index : index + 1]) or column for column, (vector, index) in pairs]
 
     def rows(
-        self, names: list[str], first: int, count: int, title: str, progress: Progress
+        self, names: list[str], first: int, count: int, title: str, progress: Progress, within: float = math.inf
     ) -> Iterator[tuple[Reals, Ticks]]:
-        """Those of `count` ticks, piece by piece. The last piece is kept, since the next call may need its rest."""
+        """Those of `count` ticks, piece by piece. The last piece is kept, since the next call may need its rest.
+
+        They end early after `within` seconds, which a trigger that is slower than the loop's rate can take.
+        """
+        end = math.inf
         while True:
             piece = self.newest
             ticks = piece.cycles["tick"]
             wanted = (ticks >= first) & (ticks < first + count)
+            if wanted.any():
+                end = min(end, piece.cycles["time"][wanted][0] + within)
+            wanted &= piece.cycles["time"] < end
             if not piece.cycles["enabled"][wanted].all():
                 require_running(self._stream.pvs.loop)
                 raise UserError("the loop was disabled meanwhile")
             yield np.column_stack([piece.signals[name][wanted] for name in names]), ticks[wanted]
-            if ticks[-1] + 1 >= first + count:
+            if ticks[-1] + 1 >= first + count or piece.cycles["time"][-1] >= end:
                 return
             progress(f"{title}: {max(ticks[-1] - first, 0) / self.rate:.1f} of {count / self.rate:.3g} s")
             self.newest = self._next()
