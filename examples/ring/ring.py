@@ -5,7 +5,6 @@ The monitors that are named in the file failed.txt, in the current folder, send 
 """
 
 import contextlib
-import gc
 import itertools
 import os
 import select
@@ -29,8 +28,8 @@ FAILED = Path("failed.txt")
 READINGS = np.dtype([("counter", "<u4"), ("position", "<f4", 640)])
 SETTINGS = np.dtype([("echo", "<u4"), ("kick", "<f4", 192)])
 ANSWER_SECONDS = 1
-# Periods that the ring may run behind, and make up for
-MOST_BEHIND = 20
+# After a longer stall, it does not catch up with the clock.
+MOST_BEHIND_SECONDS = 0.05
 PACKETS_BETWEEN_LOOKS = 100
 
 
@@ -60,23 +59,6 @@ class Ring:
         return orbit + self._noise(NOISE, orbit.shape)
 
 
-class Pace:
-    """Spaces the packets so that the controller integrates over one period for each, on average.
-
-    It counts the real time between two packets, but at most two periods. So that much of a stall is made up for.
-    """
-
-    def __init__(self) -> None:
-        self._last, self._behind = time.monotonic(), 0.0
-
-    def wait(self) -> None:
-        if (early := self._last + PERIOD - self._behind - time.monotonic()) > 0:
-            time.sleep(early)
-        now = time.monotonic()
-        self._behind = min(self._behind + min(now - self._last, 2 * PERIOD) - PERIOD, MOST_BEHIND * PERIOD)
-        self._last = now
-
-
 def failed_monitors() -> list[int]:
     try:
         names = FAILED.read_text().split()
@@ -94,14 +76,16 @@ def address(text: str) -> tuple[str, int]:
 
 def serve(ring: Ring, link: socket.socket, controller: tuple[str, int]) -> None:
     """In lock-step: the ring's time stands still until the controller has answered."""
-    readings, settings, pace = np.zeros((), READINGS), np.zeros(1, SETTINGS), Pace()
+    readings, settings, due = np.zeros((), READINGS), np.zeros(1, SETTINGS), time.monotonic()
     for number in itertools.count():
         if number % PACKETS_BETWEEN_LOOKS == 0:
             failed = failed_monitors()
         readings["counter"], readings["position"] = number % 2**32, ring.advance(settings["kick"])
         if failed:
             readings["position"][failed] = np.nan
-        pace.wait()
+        due = max(due + PERIOD, time.monotonic() - MOST_BEHIND_SECONDS)
+        if (early := due - time.monotonic()) > 0:
+            time.sleep(early)
         link.sendto(readings.tobytes(), controller)
         deadline = time.monotonic() + ANSWER_SECONDS
         while ready := select.select([link, sys.stdin], [], [], max(deadline - time.monotonic(), 0))[0]:
@@ -117,11 +101,6 @@ def main(own: str, controller: str) -> None:
     with socket.socket(type=socket.SOCK_DGRAM) as link:
         link.bind(address(own))
         ring = Ring()
-        gc.freeze()
-        # The loop's CPU. The two take turns, so however slow the host is, they leave its other CPUs alone.
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        with contextlib.suppress(PermissionError):
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
         print("ready", flush=True)
         serve(ring, link, address(controller))
 

@@ -119,9 +119,7 @@ def inverse(terminal, measured):
 
 @pytest.fixture(scope="module")
 def proposal(terminal, inverse):
-    # The integrator counts the real time between packets, so a stall in a step's few milliseconds spoils it.
-    tries = (terminal.rtloop("step", "--force", statuses=(0, 1)) for _ in range(10))
-    assert any(not each["warnings"] for each in tries)
+    terminal.rtloop("step")
     # Noise hides the highest frequencies from a step, which the status 1 says.
     return terminal.rtloop("autotune", statuses=(0, 1))
 
