@@ -79,8 +79,9 @@ class Stepper:
         require_running(self.pid.loop)
         lease = (self._count + self._rest) / self._recorder.rate + 2 * self.pid.loop.timeout
         offsets = self._size * (levels if self.has_vector and np.ndim(self._origin) else levels[0])
-        ticks, self._levels = self._restorer.put(self._origin + offsets, lease), levels
-        return ticks
+        (before, after), self._levels = self._restorer.put(self._origin + offsets, lease), levels
+        # While a trigger pauses, a write is complete before its first cycle.
+        return before, after + 1
 
     def _step(self, levels: Reals, size: float) -> StepResponse | None:
         """The response is per unit of `size`, which is the largest change of a channel."""
