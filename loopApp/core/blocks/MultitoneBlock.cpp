@@ -37,6 +37,8 @@ class MultitoneBlock final : public Block, public FixedSlopes, public Exciting {
     void declare(Declaration& node) override {
         node.input(in_, "in", "Command for each actuator");
         node.input(monitors_, "monitors", "Readings whose response is measured").serves(Role::Condition);
+        if (const Options::Given* const given = node.options.find("monitors"))
+            monitorsSource_ = given->text;
         const std::size_t before = node.inputs.size();
         node.inputList(actuators_, "actuators", "The device outputs that `out` drives, such as daq.ao");
         for (std::size_t index = before; index < node.inputs.size(); ++index)
@@ -228,6 +230,8 @@ class MultitoneBlock final : public Block, public FixedSlopes, public Exciting {
         table.addTemplate("signalVector.template", {{"NAME", record_->name()},
                                                     {"DESC", "The last complete burst"},
                                                     {"NELM", std::to_string((1 + spans) * columns_)}});
+        table.add(name() + ":Monitors", Pv::Type::Text).setText(monitorsSource_);
+        table.addTemplate("text.template", {{"NAME", name() + ":Monitors"}, {"DESC", "The signal that it records"}});
     }
 
     void publish(const Published&) override {
@@ -247,6 +251,8 @@ class MultitoneBlock final : public Block, public FixedSlopes, public Exciting {
     /// The first row has the burst's number, and each monitor's marks.
     std::unique_ptr<Records> records_;
     Pv* record_ = nullptr;
+    /// So that a client can find the monitors' names.
+    std::string monitorsSource_;
 };
 
 RTLOOP_NODE_TYPE(MultitoneBlock, "multitone",

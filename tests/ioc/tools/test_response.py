@@ -76,17 +76,16 @@ def test_the_inverse_of_a_whole_ring_is_loaded_in_one_cycle(rtloop_ioc, tmp_path
     assert ioc.get("Pending") == 0
 
 
-def test_monitors_and_actuators_are_shown_by_their_names(rtloop_ioc, tmp_path):
-    records = 'record(waveform, "$(P)tones:%s:Names") { field(FTVL, CHAR) field(NELM, 100) }\n'
-    (tmp_path / "names.db").write_text(records % "monitors" + records % "out")
-    ioc = rtloop_ioc(SCRIPT.replace("$(LEASE)", "60s") + f'dbLoadRecords {tmp_path / "names.db"} "P=$(P)"')
-    ioc.put("tones:monitors:Names", "BPM:A,,BPM:C,BPM:D")
-    ioc.put("tones:out:Names", "COR:A,COR:B")
+@pytest.mark.parametrize(("monitors", "dead"), [("ring.ai", 2), ("ring.ai[1:3]", 1)])
+def test_monitors_and_actuators_are_shown_by_their_names(rtloop_ioc, tmp_path, monitors, dead):
+    names = "ai.names=BPM:A,BPM:B,BPM:C,BPM:D ao.names=COR:A,COR:B noise="
+    script = SCRIPT.replace("noise=", names).replace("monitors=ring.ai", f"monitors={monitors}")
+    ioc = rtloop_ioc(script.replace("$(LEASE)", "60s"))
     ioc.wait_for("State", "Running")
     options = ["--amplitude=0.5", "--frequency=80", "--repeats=4", "-o", "r.csv", "--plot", "r.svg"]
     printed = command.rtloop("response", ioc.prefix, *options, cwd=tmp_path).stdout
-    assert "Unknown, and saved as 0: monitors 2 (BPM:C): no steady response" in printed
-    assert all(name in (tmp_path / "r.svg").read_text() for name in ("BPM:A", "BPM:D", "COR:A", "COR:B"))
+    assert f"Unknown, and saved as 0: monitors {dead} (BPM:C): no steady response" in printed
+    assert all(name in (tmp_path / "r.svg").read_text() for name in ("BPM:B", "BPM:D", "COR:A", "COR:B"))
 
 
 def test_a_burst_waits_for_a_trigger_that_pauses(rtloop_ioc):

@@ -1,6 +1,7 @@
 """One block of a loop, whether that runs in an IOC or is an rtloop.Loop."""
 
 import contextlib
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -43,8 +44,14 @@ class LiveBlock:
             return float(self._pvs.loop.wait_for("Rate", lambda rate: rate > 0 and rate >= wanted))
         return measured_rate(self._pvs.loop)
 
-    def names(self, vector: str) -> list[str]:
-        return self._pvs.loop.names(self._pvs.name(vector))
+    def channel_names(self) -> tuple[list[str], list[str]]:
+        """Those of a multitone block's monitors, and of its actuators."""
+        loop, monitors = self._pvs.loop, []
+        source = loop.text(self._pvs.name("Monitors")) if self._pvs.present(["Monitors"]) else ""
+        if found := re.fullmatch(r"(\w+\.\w+?)(?:\[?(\d+)(?::(\d+))?\]?)?", source):
+            part = slice(int(found[2]), int(found[3] or found[2]) + 1) if found[2] else slice(None)
+            monitors = loop.names(found[1])[part]
+        return monitors, loop.names(self._pvs.name("out"))
 
     def refuse_hold(self) -> None:
         self._pvs.refuse_hold()
@@ -85,9 +92,9 @@ class OfflineBlock:
     def rate(self, wanted: float = 0) -> float:
         return float(self._loop.rate or 0)
 
-    def names(self, vector: str) -> list[str]:
+    def channel_names(self) -> tuple[list[str], list[str]]:
         """Only an IOC serves them."""
-        return []
+        return [], []
 
     def refuse_hold(self) -> None:
         """An rtloop.Loop shows its hold only by a write that waits."""

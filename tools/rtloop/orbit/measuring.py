@@ -60,7 +60,7 @@ class Measurement:
         self._groups = [np.arange(first, len(self._driven), count) for first in range(count)]
         # Whole periods in a record, and within one octave, which keeps each tone clear of the others' harmonics
         self._periods = max(len(self._groups[0]), FEWEST_PERIODS) + np.arange(len(self._groups[0]))
-        self._monitor_names, self._actuator_names = block.names("monitors"), block.names("out")
+        self._monitor_names, self._actuator_names = block.channel_names()
         self._random = np.random.default_rng(1)
         self._frequency = 0.0
         self._repeats: list[Repeat] = []
