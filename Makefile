@@ -2,7 +2,7 @@ TOP = .
 
 # These goals set up what they need and then call the EPICS build; all others are the EPICS build.
 WORKFLOW_GOALS = setup built demo check check-unit check-ioc check-guest check-cross check-install check-races check-fmu
-WORKFLOW_GOALS += check-pva demo-coil lint format bench reference promises soak fuzz dist distclean
+WORKFLOW_GOALS += check-pva check-ring demo-coil demo-ring lint format bench reference promises soak fuzz dist distclean
 
 include $(TOP)/configure/RELEASE
 HAVE_BASE = $(filter file,$(origin EPICS_BASE))

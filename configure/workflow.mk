@@ -68,6 +68,10 @@ demo-coil: BUILD_GOALS = iocBoot
 demo-coil: extension $(COIL)/out/Coil.fmu
 	@$(PYTHON) $(COIL)/run.py $(COIL)/out/Coil.fmu $(COIL)/out
 
+demo-ring: BUILD_GOALS = iocBoot
+demo-ring: extension
+	@$(PYTHON) examples/ring/run.py examples/ring/out
+
 check: check-unit check-ioc
 
 check-unit: built
@@ -95,6 +99,9 @@ check-fmu: extension modelica-env demo-coil
 
 check-pva: extension pva-env
 	@$(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/system/pva)
+
+check-ring: extension
+	@OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest -o python_files='check_*.py' $(or $(TESTS),tests/system/ring)
 
 # ThreadSanitizer's own locks spin. Real-time threads that wait for one can take every core from the thread that has it.
 NO_REALTIME = prlimit --rtprio=0 $(if $(filter 0,$(shell id -u)),setpriv --bounding-set=-sys_nice --inh-caps=-sys_nice)

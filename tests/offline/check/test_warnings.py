@@ -303,5 +303,7 @@ def test_the_shipped_examples_are_clean(tmp_path, monkeypatch):
     files.remove(build.TOP / "examples/coil/plant.json5")
     # These two copy an input to an output over the board's whole range.
     deserved = [("iocComedi-st-copy", "noLimits"), ("iocDaqmx-st-copy", "noLimits")]
+    # Its inverse is yet to be measured.
+    deserved += [("ring.json5", "noFeedback")]
     monkeypatch.setenv("P", "X:")
     assert sorted((file.name, finding.name) for file in files for finding in rtloop.check(file)) == deserved

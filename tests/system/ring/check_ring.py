@@ -130,10 +130,6 @@ def ki(terminal, proposal):
     return proposed
 
 
-def test_the_loop_file_lacks_only_its_inverse():
-    assert [each.name for each in rtloop.check(EXAMPLE / "ring.json5")] == ["noFeedback"]
-
-
 def test_the_page_shows_the_loop_file():
     (shown,) = (block.text for block in pages.blocks(PAGE) if block.language == "json5")
     assert shown == (EXAMPLE / "ring.json5").read_text()
