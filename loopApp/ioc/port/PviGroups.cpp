@@ -21,6 +21,8 @@ namespace {
 
 /// QSRV cuts a longer text short.
 constexpr std::size_t longestText = MAX_STRING_SIZE - 1;
+/// QSRV's time to make a group grows with the cube of its size. With 2,000 members it holds up iocInit for 15 s.
+constexpr std::size_t mostInAGroup = 500, mostMembers = 20000;
 
 struct ShownText {
     char text[sizeof(dbCommon::name)];
@@ -68,6 +70,16 @@ void addToGroups(StaticRecord& record, const std::string& groups) {
         throw Error("Base did not take its Q:group tag");
 }
 
+/// Throws Error if one group is too large.
+std::size_t countMembers(const PviTree& tree) {
+    if (tree.signals.size() + tree.devices.size() > mostInAGroup)
+        throw Error(tree.prefix + " has more than " + std::to_string(mostInAGroup) + " nodes and PVs to list");
+    std::size_t count = tree.signals.size();
+    for (const auto& [key, device] : tree.devices)
+        count += 1 + countMembers(device);
+    return count;
+}
+
 class GroupWriter {
 public:
     GroupWriter(PvTable& table, std::string prefix) : table_(table), prefix_(std::move(prefix)) {}
@@ -78,7 +90,10 @@ public:
     void write(std::set<std::string>& taken) {
         if (StaticRecord(rootName()).exists())
             throw Error("a record has that name");
-        addGroup({rootName()}, pviTreeOf(table_, prefix_), taken);
+        const PviTree tree = pviTreeOf(table_, prefix_);
+        if (countMembers(tree) > mostMembers)
+            throw Error("the loop has more than " + std::to_string(mostMembers) + " PVs to list");
+        addGroup({rootName()}, tree, taken);
         StaticRecord anchor(prefix_ + "LastError");
         addToGroups(anchor, joined(groups_, ","));
     }

@@ -265,6 +265,13 @@ def test_names_that_are_taken_stop_nothing(rtloop_ioc, pva, tmp_path):
     assert "text" in pva("list(p4p.get('C:Own', timeout=TIMEOUT))")
 
 
+def test_a_loop_of_too_many_nodes_runs_and_is_no_device(rtloop_ioc):
+    blocks = "".join(f"loopAddBlock fb k{index} const value=1\n" for index in range(501))
+    ioc = rtloop_ioc(f'loopCreate fb "rate=10Hz timeout=10min"\n{blocks}loopLoadRecords fb $(P)')
+    ioc.wait_for("k500:out", 1)
+    assert "has more than 500 nodes and PVs to list" in ioc.output and "PVI" not in ioc.command("dbgl")
+
+
 def test_access_security_fails_the_plan(rtloop_ioc, pva):
     ioc = rtloop_ioc(build.example("iocSecure"), prefix="SAFE:", environment={"OPERATOR": "no-such-user"})
     for kind in KINDS:
