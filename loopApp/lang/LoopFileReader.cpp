@@ -8,6 +8,7 @@
 #include "MacroUses.h"
 #include "OptionForms.h"
 #include "OptionText.h"
+#include "PvSettingsReader.h"
 #include "StatesReader.h"
 
 namespace rtloop {
@@ -145,6 +146,10 @@ private:
                             " numbers, as the first is");
             hasRows ? static_cast<void>(std::for_each(item.items.begin(), item.items.end(), add)) : add(item);
         }
+        // A sequence's waveform may have such a name.
+        if (!forms.find(option.key) && isAKeyOfOneText(option.key) &&
+            !std::all_of(items.begin(), items.end(), looksNumeric))
+            throw Error("it takes one text, and no list. Give each element a key of its own");
         if (list.items.empty() && forms.isAList(option.key))
             throw Error("the list is empty: leave the key out");
         if (hasRows && forms.isAList(option.key))

@@ -14,6 +14,16 @@ bool isAboutItsValue(const FileOption& option, const std::string& text) {
     return text.rfind(start + (option.value.size() > longestShown ? "" : ": "), 0) == 0;
 }
 
+/// Without their file, a node may not know these keys at all.
+void hideWithItsColumns(FileNode& node, const FileOption& option) {
+    const std::size_t dot = option.key.rfind('.');
+    if (dot != std::string::npos && sameName(option.key.substr(dot), ".file"))
+        for (const char* ending : {".columns", ".firstRow"})
+            if (const FileOption* const other = node.find(option.key.substr(0, dot) + ending))
+                node.hide(*other);
+    node.hide(option);
+}
+
 struct Refusal {
     const FileOption* option;
     std::string text;
@@ -63,7 +73,7 @@ bool declareWhatIsSound(LoopFile& file, FileNode& node, const OptionForms& forms
             const std::string text = mistakeIn(&node == &file.loop ? "" : node.name, error).text;
             const Refusal& refusal = refusals.emplace_back(Refusal{node.optionMeantBy(text), text});
             if (refusal.option)
-                node.hide(*refusal.option);
+                hideWithItsColumns(node, *refusal.option);
             // It is found last, and may be why the others were refused.
             if (refusal.isOfAnUnknownKey())
                 causes.push_back(refusal.option);

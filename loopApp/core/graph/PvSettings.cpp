@@ -33,6 +33,7 @@ const PvItem* itemMeantBy(const std::string& part, const std::vector<PvItem>& it
         if (!input.source.empty() && sliceOf(part, input.name, SIZE_MAX))
             throw Error(input.option + " is wired, and so has no PV here: give this to the node of " + input.source);
     std::vector<std::string> known;
+    known.reserve(node.outputs.size() + node.parameters.size());
     for (const OutputSpec& output : node.outputs)
         known.push_back(output.name);
     for (const ParameterSpec& parameter : node.parameters)
@@ -72,6 +73,11 @@ bool looksLikeAPvSetting(const std::string& key) {
 bool isAKeyOfNames(const std::string& key) {
     const std::optional<PvKey> parsed = PvKey::parse(key);
     return parsed && parsed->kind == PvKey::Kind::Names && parsed->ofAFile.empty();
+}
+
+bool isAKeyOfOneText(const std::string& key) {
+    const std::optional<PvKey> parsed = PvKey::parse(key);
+    return parsed && parsed->ofAFile.empty() && (parsed->name == "DESC" || parsed->kind == PvKey::Kind::InfoTag);
 }
 
 const std::string* ItemSettings::unitOf(std::optional<std::size_t> element) const {

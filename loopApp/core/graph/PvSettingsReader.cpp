@@ -13,8 +13,6 @@
 namespace rtloop {
 namespace {
 
-using Setting = ItemSettings::Setting;
-
 const RecordField* fieldNamed(const std::string& name) {
     const std::vector<RecordField>& fields = recordFields();
     const auto found =
@@ -51,8 +49,8 @@ private:
         return (item_.width > 1 ? elementName(item_.name, element) : item_.name) + "." + field;
     }
 
-    Setting readSetting(const std::string& field, const Spec& spec) {
-        Setting setting{{}, keys_.perChannel(item_.name, item_.width, field, spec, "")};
+    ItemSettings::Setting readSetting(const std::string& field, const Spec& spec) {
+        ItemSettings::Setting setting{{}, keys_.perChannel(item_.name, item_.width, field, spec, "")};
         const Options::Given* const whole = keys_.options.find(item_.name + "." + field);
         if (item_.width == 1)
             setting.whole = setting.each.front();
@@ -139,7 +137,7 @@ private:
             if (limits == settings_.fields.end())
                 continue;
             const bool isOuter = sameName(limitField, "HIHI") || sameName(limitField, "LOLO");
-            Setting& severities = settings_.fields[severityField];
+            ItemSettings::Setting& severities = settings_.fields[severityField];
             severities.each.resize(item_.width);
             for (std::size_t element = 0; element < item_.width; ++element) {
                 Value& severity = severities.each[element];
@@ -174,8 +172,10 @@ private:
 };
 
 /// A record clamps only what is written to it. This covers an array, a sequence, a restore and the script too.
-void checkDriveLimit(Declaration& node, const PvItem& item, const std::string& field, const Setting& setting) {
+void checkDriveLimit(Declaration& node, const PvItem& item, const std::string& field,
+                     const ItemSettings::Setting& setting) {
     std::vector<double> limits;
+    limits.reserve(setting.each.size());
     for (const Value& limit : setting.each)
         limits.push_back(limit.number);
     const bool isHigh = field == "DRVH";
@@ -247,6 +247,8 @@ std::string PvItem::whyNot(const PvKey& key) const {
         return whyNoTag(key.name, parameter != nullptr);
     if (key.kind == PvKey::Kind::Names)
         return parameter ? name + " is a parameter, and only a signal takes names" : "";
+    if (!key.ofAFile.empty() && (key.kind == PvKey::Kind::Unit || key.name == "DESC"))
+        return "only numbers and names come from a file. Give each element a key of its own";
     if (key.name == "egu")
         return "write " + key.item + ".unit=, which follows the wiring";
     const Field field = key.kind == PvKey::Kind::Unit ? Field::Display : fieldNamed(key.name)->kind;

@@ -20,6 +20,9 @@ struct PvKey {
     std::string ofAFile{};
 };
 
+/// A description or an info tag, for which a list would be taken as one text with commas.
+bool isAKeyOfOneText(const std::string& key);
+
 /// A signal or a parameter, as far as its records go.
 struct PvItem {
     /// An Array has no record for its elements, and a Word is text, a choice, a flag or a button.

@@ -1,6 +1,7 @@
 #include "NameTable.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "TableFormats.h"
 #include "TableRows.h"

@@ -22,8 +22,8 @@ std::string quotedForLog(const std::string& text) {
     return '"' + std::string(escaped) + (text.size() > longest ? "\"..." : "\"");
 }
 
-std::string changeOfArray(const std::string& name, const std::vector<double>& before,
-                          const std::vector<double>& after) {
+std::string changeOfArray(const std::string& name, const std::vector<double>& before, const std::vector<double>& after,
+                          const Input* channels) {
     if (before.size() != after.size())
         return name + " has " + std::to_string(after.size()) + " elements, and had " + std::to_string(before.size());
     std::size_t count = 0, last = 0;
@@ -37,19 +37,21 @@ std::string changeOfArray(const std::string& name, const std::vector<double>& be
     if (count != 1)
         return name + " has changed in " + std::to_string(count) + " of its " + std::to_string(after.size()) +
                " elements";
-    return "element " + std::to_string(last) + " of " + name + " is " + formatNumber(after[last]) + ", and was " +
-           formatNumber(before[last]);
+    const std::string channel(channels && last < channels->size() ? channels->bracketedName(last).view() : "");
+    return "element " + std::to_string(last) + " of " + name + channel + " is " + formatNumber(after[last]) +
+           ", and was " + formatNumber(before[last]);
 }
 
 } // namespace
 
-void ChangeLog::noteSetting(const std::string& name, const Spec& spec, const Value& before, const Value& after) {
+void ChangeLog::noteSetting(const std::string& name, const Spec& spec, const Value& before, const Value& after,
+                            const Input* channels) {
     if (before == after)
         return;
     const auto shown = [&](const Value& value) {
         return spec.type() == Spec::Type::Text ? quotedForLog(value.text) : spec.format(value);
     };
-    note(name, after.elements ? changeOfArray(name, before.array(), after.array())
+    note(name, after.elements ? changeOfArray(name, before.array(), after.array(), channels)
                               : name + " is " + shown(after) + ", and was " + shown(before));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rtloop/engine/Signal.h>
 #include <rtloop/pv/PvTable.h>
 
 namespace rtloop {
@@ -8,8 +9,10 @@ namespace rtloop {
 /// all the time cannot crowd out the other messages.
 class ChangeLog {
 public:
-    /// Any ordinary thread. Logs nothing if the value is the same.
-    void noteSetting(const std::string& name, const Spec& spec, const Value& before, const Value& after);
+    /// Any ordinary thread. Logs nothing if the value is the same. An array's elements are those of `channels`, if
+    /// given.
+    void noteSetting(const std::string& name, const Spec& spec, const Value& before, const Value& after,
+                     const Input* channels);
     /// A command writes such a block's parameters for each tone, so a whole measurement has one line.
     void noteExcitation(const std::string& block);
     void noteEnabled(bool isEnabled);

@@ -263,7 +263,8 @@ void ParameterPvs::showSetpoint(const ParameterStore::Setpoint& setpoint) {
     if (setpoint.standing == Standing::Given && dynamic_cast<const Exciting*>(entry.node.get()))
         changes_.noteExcitation(entry.name());
     else if (setpoint.standing == Standing::Given)
-        changes_.noteSetting(entries.setpoint->name(), entries.parameter->spec, entries.given, setpoint.value);
+        changes_.noteSetting(entries.setpoint->name(), entries.parameter->spec, entries.given, setpoint.value,
+                             entries.elementSetpoints.empty() ? nullptr : entry.declaration.inputs.front().input);
     if (setpoint.standing != Standing::Held)
         entries.given = setpoint.value;
     const bool isRefused = !setpoint.refusal.empty();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "OptionText.h"
+#include "RecordNames.h"
 #include "StaticRecord.h"
 
 namespace rtloop {
@@ -73,6 +74,10 @@ void RecordSettings::addAlias(const Pv& pv, std::string name) {
     aliases_.push_back({&pv, std::move(name)});
 }
 
+void RecordSettings::offerAlias(const Pv& pv, std::string name) {
+    offeredAliases_.push_back({&pv, std::move(name)});
+}
+
 void RecordSettings::apply(const std::string& prefix, const std::set<std::string>& withoutRecord) {
     // One that was left out may have a namesake of the user's own.
     const auto forEachLoaded = [&](const std::vector<Entry>& entries, auto set) {
@@ -92,6 +97,9 @@ void RecordSettings::apply(const std::string& prefix, const std::set<std::string
         if (StaticRecord(each.name).exists())
             throw Error("names: there is a record " + each.name + " already, so it cannot name " + each.pv->name());
         return record.addAlias(each.name);
+    });
+    forEachLoaded(std::exchange(offeredAliases_, {}), [](StaticRecord& record, const Entry& each) {
+        return !fitsARecord(each.name) || StaticRecord(each.name).exists() || record.addAlias(each.name);
     });
 }
 

@@ -17,6 +17,8 @@ public:
     void add(const Pv& pv, Shows shows, const ItemSettings& settings, std::optional<std::size_t> element);
     void addField(const Pv& pv, std::string field, std::string value);
     void addAlias(const Pv& pv, std::string name);
+    /// It is left out if the name is too long or taken.
+    void offerAlias(const Pv& pv, std::string name);
 
     /// Throws Error if a name is taken. Only a loop's first prefix gets the aliases.
     void apply(const std::string& prefix, const std::set<std::string>& withoutRecord);
@@ -28,7 +30,7 @@ private:
         std::string value{};
     };
 
-    std::vector<Entry> fields_, infoTags_, aliases_;
+    std::vector<Entry> fields_, infoTags_, aliases_, offeredAliases_;
 };
 
 } // namespace rtloop

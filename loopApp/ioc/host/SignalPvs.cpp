@@ -56,6 +56,11 @@ PvTable::Macros SignalPvs::macrosFor(const Shown& signal) const {
             {"NELM", std::to_string(signal.plan.elements.count)}};
 }
 
+/// A replay has none, since no client must take it for the machine.
+std::string SignalPvs::aliasOf(const SignalPv& plan) const {
+    return plan.hasAlias && !loop_.isReplay() ? plan.settings().names[plan.elements.first] : "";
+}
+
 void SignalPvs::add(const NodeEntry& entry, const OutputSpec& output) {
     const Device* const writtenTo = deviceWritten(loop_, entry, output);
     const PvTable::Macros choices = choicesOf(entry, output);
@@ -69,9 +74,8 @@ void SignalPvs::add(const NodeEntry& entry, const OutputSpec& output) {
                                                           : "signal.template",
                            macros);
         settings_.add(pv, Shows::Value, plan.settings(), plan.element());
-        // No client must take a replay for the machine.
-        if (plan.hasAlias && !loop_.isReplay())
-            settings_.addAlias(pv, plan.settings().names[plan.elements.first]);
+        if (const std::string alias = aliasOf(plan); !alias.empty())
+            settings_.addAlias(pv, alias);
     });
     addNames(entry, output);
 }
@@ -99,6 +103,9 @@ LeftOutPvs SignalPvs::addExtremes() {
         for (const auto& [pv, shows] :
              {std::pair(pvs[0], Shows::Lowest), {pvs[1], Shows::Highest}, {pvs[2], Shows::Rms}})
             optionalSettings_.add(*pv, shows, signal.plan.settings(), signal.plan.element());
+        for (const Pv* const pv : pvs)
+            if (const std::string alias = aliasOf(signal.plan); !alias.empty())
+                optionalSettings_.offerAlias(*pv, alias + pv->name().substr(signal.plan.name.size()));
     });
 }
 

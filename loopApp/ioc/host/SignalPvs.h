@@ -34,6 +34,7 @@ private:
     };
 
     PvTable::Macros macrosFor(const Shown& signal) const;
+    std::string aliasOf(const SignalPv& plan) const;
     void addNames(const NodeEntry& entry, const OutputSpec& output);
     static Severity statusOf(const Shown& signal, const double* values);
     void publishValue(const Shown& signal, const std::vector<double>& signals) const;

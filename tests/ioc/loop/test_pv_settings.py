@@ -32,6 +32,8 @@ def test_names_are_pvs(rtloop_ioc, publish):
     ioc = rtloop_ioc(script)
     for name, value in {"BPM{1}X": 4, "BPM2": 2.5, "COR1": 3, "COR2": 0.5}.items():
         ioc.wait_for(name, value)
+    if publish == "all":
+        ioc.wait_for("BPM2:Max", 2.5)
     assert not ioc.put("COR2", 1, check=False) and ioc.get("daq:ao1_RBV") == 0.5
     assert ioc.names("daq:ai") == ioc.names("f:out") == [f"{ioc.prefix}BPM{{1}}X", f"{ioc.prefix}BPM2"]
 
@@ -41,6 +43,12 @@ def test_the_names_of_a_wide_device_are_served_whole(rtloop_ioc, tmp_path):
     (tmp_path / "names.txt").write_text("\n".join(names))
     ioc = rtloop_ioc(script_of(f"inputs=2000 publish=vector ai.names={tmp_path}/names.txt"))
     assert ioc.names("daq:ai") == names
+
+
+def test_the_log_names_the_channel(rtloop_ioc):
+    ioc = rtloop_ioc(script_of("inputs=2 ai.names=$(P)A,$(P)B", bpm="mask in=daq.ai"))
+    ioc.put("bpm:use1", 0)
+    ioc.wait_for_output(f"element 1 of bpm:use ({ioc.prefix}B) is 0, and was 1")
 
 
 def test_a_list_replaces_an_earlier_file(rtloop_ioc, tmp_path):

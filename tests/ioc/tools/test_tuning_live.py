@@ -210,6 +210,18 @@ RING = f"""
 """
 
 
+def test_a_channel_without_feedback_is_not_stepped_into_its_limit(rtloop_ioc):
+    ioc = rtloop_ioc(RING.replace("use=[1 1 0]", "use=[1 1 1]").replace("; 0 0 0 1]", "; 0 0 0 0]"))
+    ioc.wait_for("State", "Running")
+    ioc.wait_for("daq:ao2:Max", 0)
+    highest = ioc.monitor("daq:ao2:Max")
+    with pytest.raises(UserError, match="no feedback in channel 2,"):
+        measure_step(ioc, 0.5, duration=0.5)
+    assert list(ioc.get("ctl:setpoint_RBV")) == [0, 0, 0]
+    # A whole step would have integrated to 5.
+    assert 0 < max(each.value for each in highest) < 2
+
+
 @pytest.mark.timing
 def test_a_coupled_loop_with_a_corrector_off_is_tuned_for_its_strongest_mode(rtloop_ioc, tmp_path, capsys):
     """With that monitor masked, two equal steps meet a gain of 1, and opposite ones a gain of 2."""

@@ -153,6 +153,7 @@ def test_a_nan_is_named_where_it_ends_and_where_it_arose(file):
         ("ai.HIGH=2 ai1.HIHI=1", "", "ai1.HIHI=1 is below ai1.HIGH=2"),
         ("ai.HSV=MAJOR", "", "ai.HSV= needs ai.HIGH="),
         ("ai.DRVH=1", "", "only a parameter has drive limits"),
+        ("ai.DESC.file=bpms.csv", "", "only numbers and names come from a file"),
         ("ai.EGU=mm", "", "write ai.unit="),
         (f"ai.DESC={'x' * 41}", "", "40"),
         ("ai.info.Q:group=x", "", "rtloop sets that tag itself"),
@@ -203,6 +204,19 @@ def test_a_drive_limit_holds_for_each_element_and_in_a_state(file):
 )
 def test_devices_that_name_their_own_signals_take_them(file, node):
     assert errors(file(node)) == []
+
+
+def test_a_list_of_descriptions_is_not_taken_for_one(tmp_path):
+    loop = loop_of(devices={"daq": DAQ})
+    loop["devices"]["daq"]["ai[0:1].DESC"] = ["first", "second"]
+    (error,) = errors(written(loop, tmp_path / "fb.json5"))
+    assert "it takes one text, and no list" in error
+
+
+def test_a_table_that_lacks_a_row_is_blamed_and_not_its_columns(file, tmp_path):
+    (tmp_path / "bpms.csv").write_text("s,x\n1,0.5\n2,0.25\n")
+    (error,) = errors(file(f"{DAQ} disturbance.file=bpms.csv disturbance.columns=x"))
+    assert "disturbance.file=" in error and "no such option" not in error
 
 
 def test_a_limit_may_have_its_unit(file):

@@ -39,7 +39,8 @@ class Sweep:
         try:
             pvs.get("result")
         except UserError:
-            raise UserError(f"the loop {pvs.loop.prefix} has no excite block {pvs.block}: name yours") from None
+            advice = "name yours, or add one behind the controller and restart the IOC"
+            raise UserError(f"the loop {pvs.loop.prefix} has no excite block {pvs.block}: {advice}") from None
         try:
             self._limited_by()
         except UserError as error:

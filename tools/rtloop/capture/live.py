@@ -17,7 +17,8 @@ IDLE = 0
 
 def shown(pvs: BlockPvs) -> Capture:
     if pvs.get("Number") == 0:
-        raise UserError(f"{pvs.loop.prefix}{pvs.block} has no capture yet: use --trigger, or --arm")
+        advice = "use --trigger, or --arm. Just after a trip, wait until the post-mortem has been recorded"
+        raise UserError(f"{pvs.loop.prefix}{pvs.block} has no capture yet: {advice}")
     capture = image.from_waveform(pvs.get("Image"))
     # The samples are worth having even if the IOC has just gone.
     with contextlib.suppress(NoAnswerError):

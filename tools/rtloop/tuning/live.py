@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rtloop.blockpvs import require_running
-from rtloop.channels import number_of, split_element
+from rtloop.channels import name_of, number_of, split_element
 from rtloop.client import Client
 from rtloop.errors import UserError
 from rtloop.pidpvs import AUTO, MANUAL, PidPvs
@@ -134,6 +134,12 @@ def measure_step(
         def require_unwritten() -> None:
             _require_unwritten(controller, writes, ours="setpoint")
 
+        if unfed := stepper.without_feedback():
+            channels = ", ".join(name_of(each, controller.names) for each in unfed[:10])
+            raise UserError(
+                f"{pid} has no feedback in channel {channels}, so a step would drive it into a limit. "
+                "Load an inverse that includes its actuator, or switch that off"
+            )
         whole, half = _whole_and_half(stepper, max(attempts, 1), limits, require_unwritten)
         setting = controller.setting(recorder.rate, writes)
         integrates = bool(setting.law and setting.law.ki and not setting.law.leak)

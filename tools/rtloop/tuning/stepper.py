@@ -14,6 +14,8 @@ from rtloop.tuning.series import Reals, Ticks
 from rtloop.tuning.step import LEAST_ROWS, StepResponse, step_response
 
 MOST_VALUES = 1 << 25
+# The share of the step with which a channel is tried whose error stands still
+PROBE = 0.02
 VECTOR_ADVICE = "give it a vector in the loop's description, as in setpoint=[0]"
 
 
@@ -48,6 +50,24 @@ class Stepper:
         # The channels whose output has not followed a step of all, as when a switchoff block holds their actuators
         self.idle: list[int] = []
 
+    def without_feedback(self) -> list[int]:
+        """The channels whose output moves while their error does not. A whole step would run them into a limit."""
+        resting = self._errors(int(self.pid.loop.get("Tick")), self._rest, "at rest")
+        if not len(resting) or not (still := (resting == resting[0]).all(axis=0)).any():
+            return []
+        before = self._outputs()
+        _, latest = self._move(self._spread(self.channels, PROBE))
+        left = (self._errors(latest, self._count, "a small step") - resting[0]) / (PROBE * self._size)
+        still &= (abs(left - 1) < 1e-3).all(axis=0) & (self._outputs() != before) & (len(left) >= LEAST_ROWS)
+        if still.any():
+            # This takes back what they have integrated.
+            _, latest = self._move(self._spread(self.channels, -PROBE))
+            list(self._rows(latest, self._count, "back"))
+        _, latest = self._move(self._spread(self.channels, 0))
+        list(self._rows(latest, self._rest, "back"))
+        found: list[int] = np.array(self.channels)[still].tolist()
+        return found
+
     def step(self, level: float) -> StepResponse | None:
         """Of all its channels. None if the step's own cycle was lost."""
         before, share = self._outputs(), level - self._levels[self.channels[0]]
@@ -67,6 +87,9 @@ class Stepper:
         every = np.zeros(self.pid.width)
         every[channels] = levels
         return every
+
+    def _errors(self, first: int, count: int, title: str) -> Reals:
+        return np.concatenate([error for error, _ in self._rows(first, count, title)])
 
     def _outputs(self) -> Reals:
         return np.asarray(np.atleast_1d(self.pid.get("out"))[self.channels])
