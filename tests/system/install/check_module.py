@@ -171,7 +171,9 @@ def test_a_new_ioc_serves_the_pva_groups(ioc):
     ioc.wait_for("Response:Count", lambda count: count > 0)
     measure, block = map(pvget, re.findall(r"^pvget (\S+)", TUTORIAL, re.MULTILINE))
     assert int(re.search(r" Count\b.*?long value (\d+)", measure, re.DOTALL)[1]) > 0
-    assert re.search(r"structure kp\s+string r MY:ctl:kp_RBV\s+string w MY:ctl:kp\s", block)
+    # QSRV gives the members in no fixed order.
+    members = re.search(r"structure kp\s+string (\w \S+)\s+string (\w \S+)", block).groups()
+    assert set(members) == {"r MY:ctl:kp_RBV", "w MY:ctl:kp"}
     assert re.search(r"structure ctl\s+string d MY:ctl:PVI\s", pvget("MY:PVI"))
 
 
