@@ -110,17 +110,17 @@ void replaysAreExact() {
 
 /// The checkpoint falls into fades, ramps, a frozen reading or a burst of tones, as `lead` has it.
 void anOrbitIsReplayed(int lead) {
-    const std::string outputs = "ao=tones.out ao.min=-2 ao.max=2 ao.slew=50";
+    const std::string outputs = "ao=corr.out ao.min=-2 ao.max=2 ao.slew=50";
     const auto addBlocks = [](PvRig& rig) {
         rig.block("bpm", "mask", "in=daq.ai[0:2] maxBad=1 frozenAfter=15ms fade=25ms")
             .block("orbit", "stats", "in=bpm.out use=bpm.used")
             .block("level", "pid", "in=orbit.mean kp=1 ki=1")
             .block("inverse", "matrix", "in=bpm.out matrix=[1 0 0.5; 0 1 0.5]")
             .block("ctl", "pid", "in=inverse.out kp=[0.1] ki=[20 30] leak=2 ramp=35ms")
-            .block("corr", "switchoff", "in=ctl.out")
             .block("tones", "multitone",
-                   "in=corr.out monitors=daq.ai actuators=daq.ao limit=1 amplitude=[0.1 0.1] "
+                   "in=ctl.out monitors=daq.ai actuators=daq.ao limit=1 amplitude=[0.1 0.1] "
                    "frequency=[20 30] settle=20ms duration=20ms")
+            .block("corr", "switchoff", "in=tones.out")
             .block("cap", "capture",
                    "signals=daq.ao0,daq.ao1,orbit.rms,level.out,bpm.bad,ctl.ramping pre=0 samples=300");
         rig.serve();

@@ -18,7 +18,7 @@ void aWholeLoop() {
     const std::size_t atFirst = heapCalls;
     Rig rig;
     rig.io("daq", "rail=10 ao0=ctl.out ao0.ramp=100 ao1=ping.out")
-        .io("ring", "outputs=4 disturbance=[1 -1 0.5 0.2] ao=tones.out ao.min=-2 ao.max=2", "sim")
+        .io("ring", "outputs=4 disturbance=[1 -1 0.5 0.2] ao=corr.out ao.min=-2 ao.max=2", "sim")
         .io("sim", "plant=resonant noise=0.1 delay=2ms quantise=1 ao0=daq.ai0", "sim")
         .io("tx", "in=daq.ai0", "send")
         .io("rx", "from=test.tx fallback=hold", "receive")
@@ -29,10 +29,10 @@ void aWholeLoop() {
         .block("bpm", "mask", "in=ring.ai maxBad=1 frozenAfter=50ms fade=20ms")
         .block("orbit", "stats", "in=bpm.out use=bpm.used")
         .block("wide", "pid", "in=bpm.out kp=[0.1] ki=[20] leak=1 ramp=50ms")
-        .block("corr", "switchoff", "in=wide.out")
         .block("tones", "multitone",
-               "in=corr.out monitors=ring.ai actuators=ring.ao limit=1 amplitude=[0.1 0.1 0 0] "
+               "in=wide.out monitors=ring.ai actuators=ring.ao limit=1 amplitude=[0.1 0.1 0 0] "
                "frequency=[50 70 0 0] settle=20ms duration=50ms")
+        .block("corr", "switchoff", "in=tones.out")
         .start();
     testOk(heapCalls > atFirst, "the heap is being watched");
     std::size_t inCycles = 0;
