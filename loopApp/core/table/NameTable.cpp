@@ -67,6 +67,7 @@ std::vector<std::string> readNames(const std::string& path, const TableOptions& 
         return names;
     }
     std::vector<ColumnName> known;
+    known.reserve(top.size());
     for (std::size_t column = 0; column < top.size(); ++column)
         known.push_back({top[column].name(), column});
     const std::vector<std::size_t> columns = options.columns.empty() && heading != top.end()
