@@ -1,5 +1,6 @@
 """A sequence in an IOC: its PVs, its log, a timed start, replays and restarts."""
 
+import importlib
 import json
 import re
 import time
@@ -8,7 +9,6 @@ import numpy as np
 import pytest
 
 import rtloop
-import rtloop._core
 from offline.sequence.sequences import COIL, changed, described
 from rtloop.client import MINOR
 from rtloop.errors import RefusedError
@@ -47,7 +47,8 @@ def start_soon(ioc):
 def test_pulses_are_shown_logged_and_replayed(rtloop_ioc, tmp_path, clock):
     ioc = rtloop_ioc(file := loop_file(tmp_path / "fb.json5", "SEQ:", clock=clock))
     listed = {name[4:] for name in ioc.command("dbl").split() if name.startswith("SEQ:") and ":Tai:" not in name}
-    assert listed == set(rtloop._core.CheckedFile(file, "").pvs)
+    # Not at the top, since the tests of races run without the extension module.
+    assert listed == set(importlib.import_module("rtloop._core").CheckedFile(file, "").pvs)
     assert LONGEST_NAME in ioc.command("dbgf SEQ:seq:state.THST")
     ioc.put("seq:fire", 1)
     ioc.wait_for_text("seq:Ignored", "fire was ignored: the loop was not running")
