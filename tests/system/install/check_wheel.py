@@ -170,10 +170,14 @@ def test_without_the_core_the_other_commands_still_start(source, tmp_path):
     assert "needs rtloop's compiled core" in command.rtloop("check", "wide.json5", **options).stderr
 
 
-def test_every_module_imports(console, source):
+def test_every_module_imports(console, source, request):
     """Some are imported only by the subcommand that needs them."""
     files = python_files(source / "tools/rtloop")
     modules = [name[:-3].replace("/", ".") for name in files if name.endswith(".py") and "__" not in name]
+    # Only the wheel was installed with that extra.
+    if request.node.callspec.params["console"] == "git":
+        modules.remove("rtloop.ophyd")
+        assert "rtloop[bluesky]" in console.attempt("python", "-c", "import rtloop.ophyd").stderr
     console.run("python", "-c", f"import {', '.join(modules)}")
 
 
