@@ -170,7 +170,7 @@ def test_the_proposed_gain_keeps_the_margins_and_has_the_predicted_bandwidth(pro
 def test_pyat_confirms_the_corrected_orbit(terminal, ki, model):
     # pyAT's ring stands still, so the kicks that follow the ground are averaged out.
     readings = []
-    while len(readings) < 30:
+    while len(readings) < 100:
         if not np.array_equal(reading := terminal.vector("net:kick"), readings[-1] if readings else None):
             readings.append(reading)
         time.sleep(0.05)
